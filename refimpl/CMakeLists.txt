@@ -1,0 +1,34 @@
+cmake_minimum_required(VERSION 3.20)
+project(perdure VERSION 0.1.0 LANGUAGES C)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wconversion -Wpedantic)
+
+option(PERDURE_TESTS "Build the tests, and everything under ASan and UBSan" OFF)
+if(PERDURE_TESTS)
+    add_compile_options(-Werror -fsanitize=address,undefined -fno-sanitize-recover=all)
+    add_link_options(-fsanitize=address,undefined)
+    find_package(cmocka REQUIRED)
+    enable_testing()
+endif()
+
+# perdure_test(NAME LIBRARY...) builds tests/NAME.c and hands it to CTest.
+function(perdure_test name)
+    if(PERDURE_TESTS)
+        add_executable(${name} ${PROJECT_SOURCE_DIR}/tests/${name}.c)
+        target_link_libraries(${name} PRIVATE ${ARGN} ${CMOCKA_LIBRARIES})
+        add_test(NAME ${name} COMMAND ${name})
+    endif()
+endfunction()
+
+add_subdirectory(explorer)
+
+# A wheel carries the sources that the commands read or build. A checkout has its own.
+if(SKBUILD_STATE STREQUAL "wheel")
+    foreach(folder coq examples litmus refimpl specs)
+        install(DIRECTORY ../${folder} DESTINATION share COMPONENT wheel OPTIONAL)
+    endforeach()
+endif()
