@@ -1,0 +1,56 @@
+# `make verify` and `make test` are each enough on a fresh Debian 12 machine.
+BIN := .venv/bin
+ENGINE_SOURCES := $(shell find refimpl -name '*.[ch]' -o -name CMakeLists.txt)
+C_SOURCES := $(shell find $(wildcard refimpl examples benchmarks tests) -name '*.[ch]')
+JOBS := $(shell nproc)
+MAKEFLAGS += --no-print-directory
+
+.PHONY: verify test setup dev-setup lint c-build c-lint c-test py-test format clean
+.NOTPARALLEL:
+
+verify: setup
+	$(BIN)/perdure verify
+
+test: dev-setup lint c-lint c-test py-test
+
+setup: .venv/installed
+	$(BIN)/perdure setup --yes
+
+dev-setup: setup
+	ci/install-packages ci/packages-test.txt
+
+.venv/installed: pyproject.toml ci/packages-build.txt $(ENGINE_SOURCES)
+	ci/install-packages ci/packages-build.txt
+	@echo "Installing Perdure and its Python dependencies into .venv"
+	test -x $(BIN)/pip || python3 -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@
+
+lint:
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	shellcheck .ci/run ci/install-packages
+
+c-build:
+	cmake -S refimpl -B build/sanitized -DPERDURE_TESTS=ON -DCMAKE_BUILD_TYPE=Debug
+	cmake --build build/sanitized --parallel $(JOBS)
+
+c-lint: c-build
+	clang-format --dry-run --Werror $(C_SOURCES)
+	run-clang-tidy -quiet -j $(JOBS) -p build/sanitized >build/clang-tidy.log 2>&1 \
+		|| { cat build/clang-tidy.log; false; }
+
+c-test: c-build
+	ctest --test-dir build/sanitized --parallel $(JOBS) --output-on-failure --no-tests=error
+
+py-test: .venv/installed
+	$(BIN)/pytest --numprocesses $(JOBS) --dist worksteal --durations 10
+
+format:
+	$(BIN)/ruff format
+	$(BIN)/ruff check --fix
+	clang-format -i $(C_SOURCES)
+
+clean:
+	rm -rf .venv build dist

@@ -1,0 +1,1 @@
+"""Perdure: what can a crash leave behind?"""

@@ -1,0 +1,1 @@
+"""Claims: what Perdure says is true, and the evidence for it."""

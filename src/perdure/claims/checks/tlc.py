@@ -1,0 +1,46 @@
+"""TLC on the claim's configuration file.
+
+Settings: `module`, the one to check, by default named as the file is; `constants`, which replace
+values that the file assigns; `bounds`, a description in which {Name} stands for a constant;
+`violates`, which a counterexample's first line must contain.
+"""
+
+import re
+
+from perdure.claims.evidence import Evidence, Strength, Task
+from perdure.errors import BadInputError, NoAnswerError, Place
+from perdure.tools import tlc
+
+_ASSIGNMENT = re.compile(r"^([ \t]*(?:CONSTANTS?[ \t]+)?)(\w+)[ \t]*=[ \t]*(.*?)[ \t]*$", re.M)
+
+
+def configuration(task: Task) -> tuple[str, dict[str, str]]:
+    """The file's text with the claim's constants in it, and the value of every constant."""
+    text = task.file.read_text("utf-8")
+    values = {name: value for _, name, value in _ASSIGNMENT.findall(text)}
+    for name, value in task.settings.get("constants", {}).items():
+        if name not in values:
+            raise BadInputError(f"no constant `{name}` is assigned here", Place(str(task.file)))
+        values[name] = str(value).upper() if isinstance(value, bool) else str(value)
+    return _ASSIGNMENT.sub(lambda m: f"{m[1]}{m[2]} = {values[m[2]]}", text), values
+
+
+def check(task: Task) -> Evidence:
+    config, values = configuration(task)
+    report = tlc.check(
+        task.file.with_name(f"{task.settings.get('module', task.file.stem)}.tla"),
+        config,
+        specs=task.root / "specs" / "tla",
+        timeout=task.timeout,
+        # Breadth-first search finds a shortest counterexample only with one worker.
+        workers=1 if task.wants_counterexample else task.workers,
+    )
+    bounds = f"{task.settings['bounds'].format_map(values)}; {report.states:,} states"
+    if report.violation is None:
+        return Evidence(Strength.BOUNDED, bounds)
+
+    violation = " ".join(report.violation.split()).rstrip(".:")
+    if task.wants_counterexample and task.settings.get("violates", "") not in violation:
+        raise NoAnswerError(f"expected TLC to refute {task.settings['violates']}, but: {violation}")
+    summary = f"{violation} in {max(len(report.trace) - 1, 0)} steps"
+    return Evidence(Strength.BOUNDED, bounds, "\n\n".join([summary, *report.trace]))

@@ -1,0 +1,57 @@
+"""The command line. Each command is a module here, imported only when it is used."""
+
+import importlib
+import signal
+import sys
+from collections.abc import Sequence
+
+import click
+
+from perdure.errors import Exit, PerdureError
+
+COMMANDS = (
+    "doctor",
+    "setup",
+    "verify",
+)
+
+_INTERRUPTED = 128 + signal.SIGINT
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="perdure")
+def _perdure() -> None:
+    """What can a crash leave behind?
+
+    Exit status: 0 all as expected; 1 a violation, an unmet expectation or a disagreement;
+    2 bad input; 3 no answer.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs a command, which returns its `Exit` status or raises a `PerdureError`."""
+    # Unwinding is what stops child processes and removes scratch folders.
+    for request in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(request) is signal.SIG_DFL:
+            signal.signal(request, signal.default_int_handler)
+    try:
+        return int(_perdure.main(arguments, "perdure", standalone_mode=False) or Exit.OK)
+    except PerdureError as error:
+        print(error, file=sys.stderr)
+        return error.status
+    except click.ClickException as error:
+        error.show()
+        return Exit.BAD_INPUT
+    except click.Abort:
+        return _INTERRUPTED

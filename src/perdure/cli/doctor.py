@@ -1,0 +1,19 @@
+import click
+
+from perdure.errors import Exit, NoAnswerError
+from perdure.tools.catalog import TOOLS
+
+
+@click.command("doctor")
+def command() -> Exit:
+    """Show which tools were found, and what needs them."""
+    status = Exit.OK
+    for tool in TOOLS:
+        try:
+            click.echo(f"ok       {tool.name:<8} {tool.version()}  ({tool.path()})")
+        except NoAnswerError as error:
+            click.echo(f"MISSING  {tool.name:<8} for {tool.purpose}: {error.cause}")
+            status = Exit.NO_ANSWER
+    if status:
+        click.echo("`perdure setup` installs what is missing. `perdure litmus` needs none of it.")
+    return status

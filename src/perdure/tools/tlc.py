@@ -1,0 +1,69 @@
+"""Running TLC, and reading what it says."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from perdure.errors import NoAnswerError
+from perdure.tools import process
+from perdure.tools.catalog import JAVA, TLC
+
+_MESSAGE = re.compile(r"@!@!@STARTMSG (\d+):(\d) @!@!@\n(.*?)\n?@!@!@ENDMSG \1 @!@!@\n?", re.S)
+_ERROR, _STATE = "1", "4"  # a message's classes
+_COUNTS = re.compile(r"([\d,]+) states generated, ([\d,]+) distinct")
+_VIOLATIONS = {11, 12, 13}  # exit statuses: deadlock, safety, liveness
+
+
+@dataclass(frozen=True)
+class Report:
+    violation: str | None
+    trace: list[str]  # the counterexample, one state after another
+    states: int  # distinct ones
+    printed: str  # by the spec itself
+
+
+def check(
+    module: Path,
+    config: str,
+    *,
+    specs: Path,
+    timeout: float,
+    workers: int = 1,
+    memory_mb: int = 4096,
+    options: Sequence[str | Path] = (),
+) -> Report:
+    """Model-checks a module, which may extend any under `specs`, with a configuration's text."""
+    library = os.pathsep.join(sorted({str(path.parent) for path in specs.rglob("*.tla")}))
+    with process.scratch() as folder:
+        # TLC looks for the configuration beside the module, and writes there.
+        (folder / module.name).write_bytes(module.read_bytes())
+        (folder / f"{module.stem}.cfg").write_text(config)
+        java: process.Command = [
+            *(JAVA.path(), "-XX:+UseParallelGC", f"-Xmx{memory_mb}m", "-Xss64m"),
+            *(f"-DTLA-Library={library}", f"-Djava.io.tmpdir={folder}", "-cp", TLC.path()),
+        ]
+        done = process.run(
+            [*java, "tlc2.TLC", "-tool", "-workers", str(workers), *options, module.stem],
+            timeout=timeout,
+            cwd=folder,
+            name="TLC",
+        )
+
+    messages = _MESSAGE.findall(done.stdout)
+    errors = [text.strip() for _, kind, text in messages if kind == _ERROR]
+    printed = _MESSAGE.sub("", done.stdout)
+    violated = done.returncode in _VIOLATIONS and bool(errors)
+    if not violated and errors:
+        detail = printed if "Error" in printed else ""  # where the parser reports
+        raise NoAnswerError(f"TLC failed on {module.name}: {' '.join(errors)[:2000]}{detail}")
+    counts = _COUNTS.findall(done.stdout)
+    if not violated and (done.returncode != 0 or not (counts or "-simulate" in options)):
+        raise process.failure("TLC", done)
+    return Report(
+        violation=errors[0] if violated else None,
+        trace=[text.strip() for _, kind, text in messages if kind == _STATE],
+        states=int(counts[-1][1].replace(",", "")) if counts else 0,
+        printed=printed,
+    )
