@@ -30,11 +30,10 @@ static bool is_valid(const struct plan *plan, uint32_t thread, const struct perd
     bool is_local = in->opcode == PERDURE_OP_ASSIGN || in->opcode == PERDURE_OP_BRANCH;
     return (uint32_t)in->opcode <= PERDURE_OP_READ_SEEN &&
            (is_local || is_observers_read(in->opcode) == (thread == plan->observer)) &&
-           (uint32_t)in->operation <= PERDURE_SWAP_IF_EQUAL && in->bits >= 1 && in->bits <= 64 &&
+           (uint32_t)in->operation <= PERDURE_LT && in->bits >= 1 && in->bits <= 64 &&
            (!writes_register(in->opcode) || is_register(program, in->destination)) &&
            in->target <= plan->threads[thread].length && is_operand(program, in->address) &&
-           is_operand(program, in->operands[0]) && is_operand(program, in->operands[1]) &&
-           is_operand(program, in->operands[2]);
+           is_operand(program, in->operands[0]) && is_operand(program, in->operands[1]);
 }
 
 uint32_t plan_locate(const struct plan *plan, perdure_value address)
@@ -77,8 +76,8 @@ static void need(struct outlook *outlook, struct perdure_operand operand)
 
 static void need_operands(struct outlook *outlook, const struct perdure_instruction *in)
 {
-    for (int i = 0; i < 3; i++)
-        need(outlook, in->operands[i]);
+    need(outlook, in->operands[0]);
+    need(outlook, in->operands[1]);
 }
 
 /* Takes the instruction's effects in reverse, from the outlooks that follow it. */

@@ -14,7 +14,7 @@ static perdure_value fetch(const struct cpu *cpu, struct perdure_operand operand
     return operand.reg == PERDURE_NO_REGISTER ? operand.constant : cpu->registers[operand.reg];
 }
 
-static uint64_t operate(enum perdure_operator operation, uint32_t bits, const perdure_value in[3])
+static uint64_t operate(enum perdure_operator operation, uint32_t bits, const perdure_value in[2])
 {
     uint64_t a = (uint64_t)in[0];
     uint64_t b = (uint64_t)in[1];
@@ -39,8 +39,6 @@ static uint64_t operate(enum perdure_operator operation, uint32_t bits, const pe
         return a != b;
     case PERDURE_LT:
         return in[0] < in[1];
-    case PERDURE_SWAP_IF_EQUAL:
-        return a == b ? (uint64_t)in[2] : a;
     }
     return 0;
 }
@@ -49,8 +47,8 @@ static uint64_t operate(enum perdure_operator operation, uint32_t bits, const pe
 static perdure_value evaluate(const struct cpu *cpu, const struct perdure_instruction *in,
                               perdure_value old)
 {
-    perdure_value operands[3];
-    for (int i = 0; i < 3; i++) {
+    perdure_value operands[2];
+    for (int i = 0; i < 2; i++) {
         bool is_old = in->opcode == PERDURE_OP_RMW && in->operands[i].reg == in->destination;
         operands[i] = wrap((uint64_t)(is_old ? old : fetch(cpu, in->operands[i])), in->bits);
     }

@@ -29,7 +29,7 @@ enum perdure_opcode {
     PERDURE_OP_READ_SEEN   /* destination := what was visible at address when it fell */
 };
 
-/* On the operands a, b and c. Comparisons are signed, and give 1 or 0. */
+/* On the operands a and b. Comparisons are signed, and give 1 or 0. */
 enum perdure_operator {
     PERDURE_COPY, /* a */
     PERDURE_ADD,
@@ -40,8 +40,7 @@ enum perdure_operator {
     PERDURE_SHL,
     PERDURE_EQ,
     PERDURE_NEQ,
-    PERDURE_LT,
-    PERDURE_SWAP_IF_EQUAL /* c if a equals b, else a */
+    PERDURE_LT
 };
 
 struct perdure_operand {
@@ -56,7 +55,7 @@ struct perdure_instruction {
     int32_t destination; /* a register, or PERDURE_NO_REGISTER where none is written */
     uint32_t target;     /* an index into the thread's code; its length means the end */
     struct perdure_operand address;
-    struct perdure_operand operands[3];
+    struct perdure_operand operands[2];
 };
 
 struct perdure_thread {
