@@ -1,9 +1,10 @@
 """Where Perdure's own files are, in a checkout or an installed wheel."""
 
 import os
+import sys
 from pathlib import Path
 
-import perdure
+from perdure.errors import NoAnswerError
 
 _PACKAGE = Path(__file__).resolve().parent
 
@@ -13,7 +14,10 @@ ROOT = _PACKAGE / "share" if (_PACKAGE / "share").is_dir() else _PACKAGE.parents
 
 def compiled(name: str) -> Path:
     """A file that the wheel's build compiled. An editable install keeps these apart."""
-    return next(path for folder in perdure.__path__ if (path := Path(folder, "lib", name)).exists())
+    for folder in (_PACKAGE.parent, *sys.path):
+        if (path := Path(folder, "perdure", "lib", name)).exists():
+            return path
+    raise NoAnswerError(f"{name} has not been built", hint="install Perdure with pip")
 
 
 def cache() -> Path:

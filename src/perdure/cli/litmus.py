@@ -1,0 +1,113 @@
+import json
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import click
+
+from perdure.cli import options
+from perdure.engines import Options
+from perdure.engines.comparison import Comparison, compare
+from perdure.errors import BadInputError, Exit, worst
+from perdure.litmus import log, parser, sources
+from perdure.litmus.models import ENGINES, MODELS
+from perdure.litmus.question import Question
+from perdure.tools import process
+
+JSON_VERSION = 1
+_AT_ONCE = 1000  # tests held in memory
+
+
+def _engines(choices: Sequence[str], model: str | None) -> Sequence[str]:
+    available = MODELS[model].engines if model else ENGINES
+    if model is None and "all" in choices:
+        return [e for e in available if all(e in MODELS[m].engines for m in ("tso-bep", "px86"))]
+    if lacking := [engine for engine in choices if engine not in ("all", *available)]:
+        hint = f"use {' or '.join(available)}"
+        raise BadInputError(f"the {lacking[0]} engine has no model `{model}`", hint=hint)
+    return available if "all" in choices else list(dict.fromkeys(choices))
+
+
+def _questions(paths: Sequence[str], *settings: Any) -> Iterator[Question | BadInputError]:
+    for found in sources.find(paths):
+        try:
+            yield found if isinstance(found, Exception) else Question(parser.load(found), *settings)
+        except BadInputError as error:
+            yield error
+
+
+def _results(
+    items: Iterator[Question | BadInputError], engines: Sequence[str], limits: Options
+) -> Iterator[Comparison | BadInputError]:
+    while chunk := list(islice(items, _AT_ONCE)):
+        questions = [item for item in chunk if isinstance(item, Question)]
+        comparisons = compare(questions, engines, limits)
+        for item in chunk:
+            yield next(comparisons) if isinstance(item, Question) else item
+        next(comparisons, None)  # lets the engines finish
+
+
+def _diagnose(result: Comparison) -> None:
+    file = result.question.test.file
+    for line in (
+        *(f"{file}: warning: {warning}" for warning in result.warnings()),
+        *(f"{file}: {violation}" for violation in result.violations()),
+        *map(str, result.errors),
+    ):
+        click.echo(line, err=True)
+
+
+def _bad_input_as_json(error: BadInputError) -> dict[str, Any]:
+    place = error.place._asdict() if error.place else {}
+    return {**place, "status": "bad_input", "error": error.cause, "hint": error.hint}
+
+
+@click.command("litmus")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@options.question
+@click.option(
+    "--engine",
+    "choices",
+    type=click.Choice([*ENGINES, "all"]),
+    multiple=True,
+    default=["native"],
+    show_default=True,
+    help="Give several, or `all`, to compare their states.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON instead of herd7's log format.")
+@options.limits
+@click.option("--reduce/--no-reduce", default=True, help="The native engine's reductions.")
+@click.option("-j", "--jobs", type=click.IntRange(1), default=process.cores, help="Cores to use.")
+def command(
+    paths: tuple[str, ...],
+    model: str | None,
+    crash: bool,
+    unroll: int,
+    choices: tuple[str, ...],
+    as_json: bool,
+    **limits: Any,
+) -> Exit:
+    """List the states that litmus tests can end in, or that a crash can leave.
+
+    A PATH is a test, a folder of them, or one of herd7's @lists.
+    """
+    engines, settings = _engines(choices, model), Options(**limits)
+    statuses, entries, agreed = [], [], 0
+    for result in _results(_questions(paths, model, crash, unroll), engines, settings):
+        statuses.append(result.status)
+        if isinstance(result, BadInputError):
+            click.echo(result, err=True)
+            entries.append(_bad_input_as_json(result))
+            continue
+        if as_json:
+            entries.append(result.as_json())
+        elif result.outcomes:
+            click.echo(log.write(result.question, result.outcomes))
+        _diagnose(result)
+        agreed += not result.errors and not result.disputed()
+
+    if as_json:
+        click.echo(json.dumps({"version": JSON_VERSION, "tests": entries}, indent=2))
+    if len(engines) > 1:
+        click.echo(f"{', '.join(engines)} agree on {agreed} of {len(statuses)} tests", err=True)
+    return worst(statuses)

@@ -1,0 +1,79 @@
+"""Options that several commands share."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from perdure.engines import Options
+from perdure.litmus.models import MODELS
+from perdure.litmus.program import DEFAULT_UNROLL, MAX_UNROLL
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _Seconds(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        seconds = super().convert(value, param, ctx)
+        if math.isnan(seconds):  # it is inside every range
+            self.fail(f"{value} is not a number.", param, ctx)
+        return seconds
+
+
+SECONDS = _Seconds(0, 10**6, min_open=True)
+
+
+def _together(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    def apply(function: Function) -> Function:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+#: The arguments of `Question`.
+question = _together(
+    click.option(
+        "--model",
+        type=click.Choice(list(MODELS)),
+        help="By default tso-bep for LISA tests, and px86 for X86 and X86_64.",
+    ),
+    click.option("--crash", is_flag=True, help="Read the condition's locations after a crash."),
+    click.option(
+        "--unroll",
+        type=click.IntRange(0, MAX_UNROLL),
+        default=DEFAULT_UNROLL,
+        show_default=True,
+        help="How often a run may jump back to a label.",
+    ),
+)
+
+#: Fields of `Options`.
+limits = _together(
+    click.option(
+        "--timeout",
+        type=SECONDS,
+        metavar="SECONDS",
+        default=Options.timeout,
+        show_default=True,
+        help="For each test.",
+    ),
+    click.option(
+        "--max-states",
+        type=click.IntRange(1, 2**63),
+        metavar="N",
+        default=Options.max_states,
+        show_default=True,
+        help="For the native engine.",
+    ),
+    click.option(
+        "--max-memory",
+        type=click.IntRange(1, 2**30),
+        metavar="MIB",
+        default=Options.max_memory,
+        show_default=True,
+        help="For the native engine, TLC and Alloy.",
+    ),
+)

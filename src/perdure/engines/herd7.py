@@ -1,0 +1,81 @@
+"""herd7, on the models of litmus/models/.
+
+It is given the test's own code, not what that was lowered to, so it checks the lowering too.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from perdure.engines import Answer, Options, in_batches
+from perdure.errors import NoAnswerError
+from perdure.litmus import for_herd7, log
+from perdure.litmus.condition import Address
+from perdure.litmus.models import MODELS
+from perdure.litmus.question import Discard, Outcomes, Question
+from perdure.litmus.syntax import Dialect
+from perdure.tools import process
+from perdure.tools.catalog import HERD7
+
+_UNROLLING = "unrolling limit exceeded"
+_VALUE = re.compile(r"(-?\d+)|([^+-]+)([+-]\d+)?")
+
+
+def run(arguments: process.Command, cwd: Path, timeout: float) -> list[log.Block]:
+    """herd7 exits 0 whatever happens, so anything that it complains of is a failure."""
+    done = process.run([HERD7.path(), *arguments], cwd=cwd, timeout=timeout, name="herd7")
+    if done.returncode != 0:
+        raise process.failure("herd7", done)
+    blocks = log.read(done.stdout)
+    complaints = [line for line in done.stderr.splitlines() if line and _UNROLLING not in line]
+    complaints += [f"it flags {flag}" for block in blocks for flag in block.flags]
+    if complaints or not blocks:
+        raise NoAnswerError(f"herd7 failed: {'; '.join(complaints[:5]) or 'it printed no result'}")
+    return blocks
+
+
+def _model(question: Question) -> str:
+    is_x86 = question.test.dialect is not Dialect.LISA
+    includes = ["x86-observer"] if is_x86 and question.program.observer else []
+    if is_x86 != MODELS[question.model].uses_x86_fences:
+        includes.append("from-x86" if is_x86 else "to-x86")
+    return '"Model"\n' + "".join(f'include "{name}.cat"\n' for name in [*includes, question.model])
+
+
+def _words(question: Question, names: Sequence[str], state: str) -> list[int]:
+    texts = dict(item.rstrip(";").split("=") for item in state.split())
+    words = []
+    for name in names:
+        value = _VALUE.fullmatch(texts.get(name, ""))
+        if not value:
+            raise NoAnswerError(f"herd7 printed a state that Perdure cannot read: {state}")
+        number, location, offset = value.groups()
+        words.append(
+            question.symbols.encode(int(number) if number else Address(location, int(offset or 0)))
+        )
+    return words
+
+
+def outcomes(question: Question, names: Sequence[str], block: log.Block) -> Outcomes:
+    """`names` are herd7's for the probed keys."""
+    found = [_words(question, names, state) for state in block.states]
+    return question.outcomes(found, Discard.UNROLL_EXCEEDED * block.has_loop)
+
+
+def _solve(question: Question, options: Options) -> Outcomes:
+    models = options.root / "litmus" / "models"
+    text, names = for_herd7.write(question)
+    with process.scratch() as folder:
+        (folder / "test.litmus").write_text(text)
+        (folder / "model.cat").write_text(_model(question))
+        arguments: list[str | Path] = ["-I", models, "-unroll", str(question.program.unroll)]
+        if question.test.dialect is Dialect.LISA:
+            arguments += ["-bell", models / "tso-bep.bell"]
+        (block,) = run(
+            [*arguments, "-model", "./model.cat", "test.litmus"], folder, options.timeout
+        )
+    return outcomes(question, names, block)
+
+
+def answer(questions: Sequence[Question], options: Options) -> Iterator[Answer]:
+    return in_batches(lambda batch: [_solve(batch[0], options)], questions, 1, options.jobs)

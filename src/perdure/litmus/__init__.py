@@ -1,0 +1,1 @@
+"""Litmus tests: text -> `syntax.Test` -> `question.Question` -> an engine -> `Outcomes`."""
