@@ -14,7 +14,7 @@ ROOT = _PACKAGE / "share" if (_PACKAGE / "share").is_dir() else _PACKAGE.parents
 
 def compiled(name: str) -> Path:
     """A file that the wheel's build compiled. An editable install keeps these apart."""
-    for folder in (_PACKAGE.parent, *sys.path):
+    for folder in (str(_PACKAGE.parent), *sys.path):
         if (path := Path(folder, "perdure", "lib", name)).exists():
             return path
     raise NoAnswerError(f"{name} has not been built", hint="install Perdure with pip")

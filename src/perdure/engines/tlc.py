@@ -36,7 +36,8 @@ def _operand(operand: Operand, bits: int = 64) -> str:
 def _instruction(instruction: Instruction) -> str:
     value, destination = instruction.value, instruction.destination
     return (
-        f'[op |-> "{instruction.opcode.name.lower()}", address |-> {_operand(instruction.address)}, '
+        f'[op |-> "{instruction.opcode.name.lower()}", '
+        f"address |-> {_operand(instruction.address)}, "
         f'operator |-> "{value.operator.name.lower()}", bits |-> {value.bits}, '
         f"a |-> {_operand(value.a, value.bits)}, b |-> {_operand(value.b, value.bits)}, "
         f"into |-> {destination.number + 1 if destination else 0}, "

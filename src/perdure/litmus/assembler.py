@@ -99,7 +99,7 @@ class ThreadAssembler:
         self._jumps: dict[int, str] = {}
         self._temporaries: dict[str, Reg] = {}
 
-    def lower(self, *parts: Node) -> None:
+    def lower(self, *words: Node) -> None:
         raise NotImplementedError
 
     def assemble(self) -> Code:

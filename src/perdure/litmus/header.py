@@ -90,7 +90,7 @@ def split(file: str, text: str) -> Header:
     if not name or not name.isprintable():
         raise BadInputError("the test needs a name, of printable characters", place, example)
 
-    fields = {}
+    fields: dict[str, str] = {}
     for item in _HEADER_ITEM.finditer(code, title.end()):
         if item[0] == "{":
             body = _blank(code[: item.start()]) + code[item.start() :].partition("<<")[0]

@@ -17,7 +17,7 @@ from perdure.litmus.program import (
     Operand,
     Operator,
 )
-from perdure.litmus.syntax import Node
+from perdure.litmus.syntax import Node, parts
 
 #: Each instruction's tags, what they make of it, and an example of its operands.
 _FORMS: dict[str, tuple[dict[str, Opcode], str]] = {
@@ -50,8 +50,8 @@ class _Lisa(ThreadAssembler):
         self.first_step: Token | None = None
         self.first_observation: Token | None = None
 
-    def lower(self, *parts: Any) -> None:
-        name, tags, *operands = parts
+    def lower(self, *words: Any) -> None:
+        name, tags, *operands = words
         if name not in _FORMS:
             raise self.test.error(name, f"there is no instruction `{name}`", suggest(name, _FORMS))
         opcodes, example = _FORMS[name]
@@ -103,7 +103,7 @@ class _Lisa(ThreadAssembler):
     def expression(self, node: Any) -> Expression:
         if not (isinstance(node, Tree) and node.data == "operation"):
             return Expression(self.operand(node))
-        name, a, b = node.children
+        name, a, b = parts(node)
         if name not in _OPERATORS:
             raise self.test.error(
                 name, f"there is no operation `{name}`", suggest(name, _OPERATORS)

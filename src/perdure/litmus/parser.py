@@ -22,14 +22,18 @@ from perdure.litmus.condition import (
     Value,
 )
 from perdure.litmus.program import MAX_LOCATIONS, MAX_THREADS
-from perdure.litmus.syntax import WORD, Cell, Dialect, Node, Test, Type, number, place_of
+from perdure.litmus.syntax import WORD, Cell, Dialect, Node, Test, Type, number, parts, place_of
 
 MAX_NESTING = 100
 
 _TYPES = {
     **{f"int{bits}_t": Type(bits) for bits in (8, 16, 32, 64)},
     **{f"uint{bits}_t": Type(bits, signed=False) for bits in (8, 16, 32, 64)},
-    "char": Type(8), "short": Type(16), "int": Type(32), "long": WORD, "intptr_t": WORD,
+    "char": Type(8),
+    "short": Type(16),
+    "int": Type(32),
+    "long": WORD,
+    "intptr_t": WORD,
     "unsigned": Type(32, signed=False),
 }
 _CONNECTIVES = {
@@ -111,7 +115,7 @@ class _Reader:
 
     def test(self, tree: Tree[Any]) -> Test:
         initial, names, rows, ending = tree.children
-        *declarations, close = initial.children
+        *declarations, close = parts(initial)
         threads, code_end = self.code(names, rows)
         for declaration in declarations:
             self.declare(*declaration.children)
@@ -136,7 +140,7 @@ class _Reader:
         )
 
     def code(self, names: Tree[Any], rows: Tree[Any]) -> tuple[tuple[tuple[Cell, ...], ...], int]:
-        *titles, separator = names.children
+        *titles, separator = parts(names)
         for index, title in enumerate(titles):
             if title != f"P{index}":
                 raise self.error(title, f"expected `P{index}`", "threads are P0, P1, ... in order")
@@ -146,7 +150,7 @@ class _Reader:
 
         threads: list[list[Cell]] = [[] for _ in titles]
         column, start = 0, separator.end_pos
-        for cell, separator in zip(rows.children[::2], rows.children[1::2], strict=True):
+        for cell, separator in zip(parts(rows)[::2], parts(rows)[1::2], strict=True):
             if (separator == ";") != (column == len(titles) - 1):
                 raise self.error(
                     separator,
@@ -165,16 +169,16 @@ class _Reader:
         return tuple(map(tuple, threads)), start
 
     def type(self, tree: Tree[Any]) -> Type:
-        name, *stars = tree.children
+        name, *stars = parts(tree)
         if name not in _TYPES:
             raise self.error(name, f"there is no type `{name}`", suggest(name, _TYPES))
         return WORD if stars else _TYPES[name]
 
     def declare(self, kind: Tree[Any] | None, target: Tree[Any], given: Any) -> None:
         is_array = kind is not None and len(target.children) == 2
-        values = given.children if isinstance(given, Tree) else [given] * (given is not None)
+        values = parts(given) if isinstance(given, Tree) else [given] * (given is not None)
         if is_array:
-            name, length = str(target.children[0]), number(self.file, target.children[1])
+            name, length = str(target.children[0]), number(self.file, parts(target)[1])
             if not 0 < length <= MAX_LOCATIONS:
                 raise self.error(target, f"an array has 1 to {MAX_LOCATIONS} elements")
             self.arrays[name] = length
@@ -195,7 +199,7 @@ class _Reader:
         return number(self.file, token) if token.type == "NUMBER" else Address(str(token))
 
     def key(self, tree: Tree[Any]) -> Key:
-        name, *indices = tree.children
+        name, *indices = parts(tree)
         key: Key
         if name.type == "REGISTER":
             key = self.register(name)
@@ -228,8 +232,8 @@ class _Reader:
                 tree = tree.children[0]
             raise self.error(tree, f"the condition nests more than {MAX_NESTING} deep")
         if tree.data in _CONNECTIVES:
-            parts = tuple(self.proposition(part, depth + 1) for part in tree.children)
-            return Compound(_CONNECTIVES[tree.data], parts)
+            operands = tuple(self.proposition(part, depth + 1) for part in tree.children)
+            return Compound(_CONNECTIVES[tree.data], operands)
         left, right = tree.children
         atom = Equal(
             self.key(left), self.key(right) if isinstance(right, Tree) else self.value(right)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 from lark import Token, Tree
 
@@ -83,6 +84,11 @@ class Test:
 
 def default_model(dialect: Dialect) -> str:
     return "tso-bep" if dialect is Dialect.LISA else "px86"
+
+
+def parts(tree: Tree[Any]) -> list[Any]:
+    """A node's children, whose kinds the grammar fixes."""
+    return tree.children
 
 
 def place_of(file: str, node: Node) -> Place:

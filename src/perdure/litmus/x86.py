@@ -11,7 +11,7 @@ from perdure.errors import BadInputError, Place, suggest
 from perdure.litmus.assembler import END, Symbols, ThreadAssembler, is_number
 from perdure.litmus.condition import Location, Register
 from perdure.litmus.program import Code, Expression, Opcode, Operand, Operator, Reg
-from perdure.litmus.syntax import INT, Dialect, Node, Type
+from perdure.litmus.syntax import INT, Dialect, Node, Type, parts
 
 _SUFFIXES = {"b": 8, "w": 16, "l": 32, "q": 64}
 _FENCES = {"mfence": Opcode.MFENCE, "sfence": Opcode.SFENCE}
@@ -66,8 +66,8 @@ class _X86(ThreadAssembler):
         self.name = Token("NAME", "")
         self.bits = 0
 
-    def lower(self, *parts: Any) -> None:
-        lock, self.name, *operands = parts
+    def lower(self, *words: Any) -> None:
+        lock, self.name, *operands = words
         mnemonic, self.bits = self.mnemonic(self.name)
         if self.test.dialect is Dialect.X86:
             operands.reverse()
@@ -91,7 +91,7 @@ class _X86(ThreadAssembler):
             case [Token(type="NAME") as label] if mnemonic in _JUMPS:
                 self.jump(label, *_JUMPS[mnemonic])
             case [_] if mnemonic in _COUNTING:
-                self.update(*self.places(operands), _COUNTING[mnemonic], 1, bool(lock))
+                self.update(self.places(operands)[0], _COUNTING[mnemonic], 1, bool(lock))
             case [_, _] if mnemonic in _SIZED - {*_COUNTING, "ret"}:
                 self.binary(mnemonic, *self.places(operands, mnemonic), locked=bool(lock))
             case _:
@@ -142,7 +142,7 @@ class _X86(ThreadAssembler):
 
     def address(self, node: Tree[Any], is_access: bool = True) -> Operand:
         offset, base, index, scale = (
-            node.children if node.data == "indexed" else (None, node.children[0], None, None)
+            parts(node) if node.data == "indexed" else (None, parts(node)[0], None, None)
         )
         start: Operand
         if base.startswith("%") or (self.test.dialect is Dialect.X86 and self.find_register(base)):
@@ -160,7 +160,7 @@ class _X86(ThreadAssembler):
         if index is not None:
             shift = {1: 0, 2: 1, 4: 2, 8: 3}.get(self.constant(scale) if scale else 1)
             if shift is None:
-                raise self.test.error(scale, "a scale is 1, 2, 4 or 8")
+                raise self.test.error(scale or node, "a scale is 1, 2, 4 or 8")
             scaled = Expression(self.register(index), Operator.SHL, shift)
             self.assign(total, Expression(total, Operator.ADD, self.scratch(scaled)))
         return total
