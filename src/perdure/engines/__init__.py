@@ -10,7 +10,7 @@ from itertools import chain, groupby
 from pathlib import Path
 
 from perdure import resources
-from perdure.errors import NoAnswerError, Place
+from perdure.errors import NoAnswerError, Place, TimeLimitError
 from perdure.litmus.question import Outcomes, Question
 
 Answer = Outcomes | NoAnswerError
@@ -51,7 +51,9 @@ def in_batches(
         except NoAnswerError as error:
             if len(batch) == 1:
                 return [error]
-        return [*attempt(batch[: len(batch) // 2]), *attempt(batch[len(batch) // 2 :])]
+            # Halving would wait out the time limit once at each level.
+            step = 1 if isinstance(error, TimeLimitError) else (len(batch) + 1) // 2
+        return [answer for n in range(0, len(batch), step) for answer in attempt(batch[n : n + step])]
 
     order = sorted(
         range(len(questions)), key=lambda index: questions[index].model if size > 1 else ""

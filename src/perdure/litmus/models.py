@@ -8,7 +8,7 @@ class Model(NamedTuple):
     uses_x86_fences: bool = False  # rather than ofence and dfence
 
 
-ENGINES = ("native", "herd7", "tlc")
+ENGINES = ("native", "herd7", "tlc", "alloy")
 
 MODELS = {
     "tso-bep": Model(ENGINES),
