@@ -1,20 +1,18 @@
-/* Searching for executions that tell two models apart, for `perdure compare`. */
+/* What `perdure compare` searches: executions that a litmus test can ask for. */
 module synthesis
 
 open execution
-open tso
-open epochs
 open models
+open variants
 
--- A litmus test can ask for exactly this crash, and has nothing in it that is plainly idle.
 pred isTest {
-  Location = Access.loc
-  all location: Location | some Store & loc.location
-  all location: (Seen + Unseen).loc | Store & loc.location in Seen + Unseen
+  -- Every location is written,
+  Location = Store.loc
+  -- and an observer that reads one learns of all its stores.
+  Store & loc.((Seen + Unseen).loc) in Seen + Unseen
 }
 
-------------------------------------------------------------------------------
-/* The conformance suite: executions that TSO-BEP forbids only because of a crash. */
+pred isLisaTest { isTest and isLisa }
 
--- Plain TSO has suites of its own.
-pred breaksOnlyPersistency { isLisa and tso[Mfence + Dfence] and not lisaOnTsoBep }
+-- An x86 observer reads only what the crash left.
+pred isX86Test { isTest and isX86 and no Seen + Unseen }

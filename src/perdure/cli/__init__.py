@@ -10,7 +10,9 @@ import click
 from perdure.errors import Exit, PerdureError
 
 COMMANDS = (
+    "compare",
     "doctor",
+    "fences",
     "litmus",
     "setup",
     "verify",

@@ -1,18 +1,22 @@
 import json
 from collections.abc import Iterator, Sequence
-from itertools import islice
-from typing import Any
+from itertools import count, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from perdure.cli import options
 from perdure.engines import Options
 from perdure.engines.comparison import Comparison, compare
-from perdure.errors import BadInputError, Exit, worst
+from perdure.errors import BadInputError, Exit, NoAnswerError, Place, worst
 from perdure.litmus import log, parser, sources
 from perdure.litmus.models import ENGINES, MODELS
 from perdure.litmus.question import Question
 from perdure.tools import process
+
+if TYPE_CHECKING:
+    from perdure.explain.story import Explanation
 
 JSON_VERSION = 1
 _AT_ONCE = 1000  # tests held in memory
@@ -57,6 +61,27 @@ def _diagnose(result: Comparison) -> None:
         click.echo(line, err=True)
 
 
+def _explanation(question: Question, limits: Options) -> "Explanation":
+    from perdure.explain import explain
+
+    try:
+        return explain(question, limits)
+    except NoAnswerError as error:
+        cause = f"there is no explanation, since {error.cause}"
+        raise NoAnswerError(cause, Place(question.test.file), error.hint) from error
+
+
+def _draw(explanation: "Explanation", folder: Path, drawn: set[Path]) -> None:
+    from perdure.explain import drawing
+
+    stem = Path(explanation.question.test.file).stem
+    for picture in drawing.svgs(explanation):
+        names = (f"{stem}.svg" if n == 1 else f"{stem}.{n}.svg" for n in count(1))
+        path = next(folder / name for name in names if folder / name not in drawn)
+        options.save(path, picture)
+        drawn.add(path)
+
+
 def _bad_input_as_json(error: BadInputError) -> dict[str, Any]:
     place = error.place._asdict() if error.place else {}
     return {**place, "status": "bad_input", "error": error.cause, "hint": error.hint}
@@ -75,6 +100,13 @@ def _bad_input_as_json(error: BadInputError) -> dict[str, Any]:
     help="Give several, or `all`, to compare their states.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of herd7's log format.")
+@click.option("--explain", is_flag=True, help="Say how the outcome comes about, or why it cannot.")
+@click.option(
+    "--svg",
+    metavar="FOLDER",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Explain, and draw each execution in this folder.",
+)
 @options.limits
 @click.option("--reduce/--no-reduce", default=True, help="The native engine's reductions.")
 @click.option("-j", "--jobs", type=click.IntRange(1), default=process.cores, help="Cores to use.")
@@ -85,6 +117,8 @@ def command(
     unroll: int,
     choices: tuple[str, ...],
     as_json: bool,
+    explain: bool,
+    svg: Path | None,
     **limits: Any,
 ) -> Exit:
     """List the states that litmus tests can end in, or that a crash can leave.
@@ -92,8 +126,10 @@ def command(
     A PATH is a test, a folder of them, or one of herd7's @lists.
     """
     engines, settings = _engines(choices, model), Options(**limits)
-    statuses, entries, agreed = [], [], 0
+    statuses, entries, agreed, total = [], [], 0, 0
+    drawn: set[Path] = set()
     for result in _results(_questions(paths, model, crash, unroll), engines, settings):
+        total += 1
         statuses.append(result.status)
         if isinstance(result, BadInputError):
             click.echo(result, err=True)
@@ -104,10 +140,22 @@ def command(
         elif result.outcomes:
             click.echo(log.write(result.question, result.outcomes))
         _diagnose(result)
+        if (explain or svg) and result.outcomes:
+            try:
+                explanation = _explanation(result.question, settings)
+                if as_json:
+                    entries[-1]["explanation"] = explanation.as_json()
+                else:
+                    click.echo(explanation)
+                if svg:
+                    _draw(explanation, svg, drawn)
+            except NoAnswerError as error:
+                click.echo(error, err=True)
+                statuses.append(error.status)
         agreed += not result.errors and not result.disputed()
 
     if as_json:
         click.echo(json.dumps({"version": JSON_VERSION, "tests": entries}, indent=2))
     if len(engines) > 1:
-        click.echo(f"{', '.join(engines)} agree on {agreed} of {len(statuses)} tests", err=True)
+        click.echo(f"{', '.join(engines)} agree on {agreed} of {total} tests", err=True)
     return worst(statuses)

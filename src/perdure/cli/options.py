@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 from perdure.engines import Options
+from perdure.errors import BadInputError, Place
 from perdure.litmus.models import MODELS
 from perdure.litmus.program import DEFAULT_UNROLL, MAX_UNROLL
 
@@ -22,6 +24,17 @@ class _Seconds(click.FloatRange):
 
 
 SECONDS = _Seconds(0, 10**6, min_open=True)
+
+
+def save(path: Path, text: str) -> None:
+    """Writes a file that an option asked for."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, "utf-8")
+    except OSError as error:
+        raise BadInputError(
+            f"cannot write this file: {error.strerror}", Place(str(path))
+        ) from error
 
 
 def _together(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:

@@ -53,7 +53,9 @@ def in_batches(
                 return [error]
             # Halving would wait out the time limit once at each level.
             step = 1 if isinstance(error, TimeLimitError) else (len(batch) + 1) // 2
-        return [answer for n in range(0, len(batch), step) for answer in attempt(batch[n : n + step])]
+        return [
+            answer for n in range(0, len(batch), step) for answer in attempt(batch[n : n + step])
+        ]
 
     order = sorted(
         range(len(questions)), key=lambda index: questions[index].model if size > 1 else ""

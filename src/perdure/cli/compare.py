@@ -1,0 +1,130 @@
+import json
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import click
+
+from perdure import synthesis
+from perdure.cli import options
+from perdure.engines import Options
+from perdure.engines.comparison import compare
+from perdure.errors import BadInputError, Exit, worst
+from perdure.litmus import parser
+from perdure.litmus.models import MODELS
+from perdure.litmus.question import Question
+from perdure.synthesis import VARIANTS, Difference
+from perdure.tools import process
+from perdure.tools.catalog import HERD7, TLC
+
+JSON_VERSION = 1
+_MODELS = [name for name, model in MODELS.items() if "alloy" in model.engines]
+
+
+def _summary(difference: Difference, max_events: int) -> str:
+    allows, forbids = difference.allows.name, difference.forbids.name
+    if difference.events is None:
+        return f"{forbids} allows all that {allows} does: checked up to {max_events} events."
+    tests = f"{len(difference.tests)} test{'s' * (len(difference.tests) > 1)}"
+    return f"{allows} allows what {forbids} forbids: {tests} of {difference.events} events."
+
+
+def _confirm(differences: Sequence[Difference], engines: Sequence[str], limits: Options) -> Exit:
+    questions = [
+        Question(parser.parse(text, name), side.name)
+        for difference in differences
+        for name, text in difference.tests.items()
+        for side in (difference.allows, difference.forbids)
+        if side.name in MODELS
+    ]
+    statuses = []
+    for result in compare(questions, engines, limits):
+        statuses.append(result.status)
+        for line in (*result.violations(), *result.errors):
+            click.echo(line, err=True)
+    if questions:
+        confirmed = f"{statuses.count(Exit.OK)} of {len(questions)} verdicts"
+        click.echo(f"Confirmed in {', '.join(engines)}: {confirmed}", err=True)
+    return worst(statuses)
+
+
+@click.command("compare")
+@click.argument("first", metavar="MODEL", type=click.Choice(_MODELS))
+@click.argument("second", metavar="MODEL", type=click.Choice([*_MODELS, VARIANTS]))
+@click.option(
+    "--dialect",
+    type=click.Choice(["lisa", "x86"]),
+    default="lisa",
+    show_default=True,
+    help="Whose instructions the tests use.",
+)
+@click.option(
+    "--events",
+    type=click.IntRange(1, 8),
+    default=6,
+    show_default=True,
+    help="The most accesses and fences in a test.",
+)
+@click.option(
+    "--out",
+    metavar="FOLDER",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Write the tests there, instead of printing them.",
+)
+@click.option(
+    "--engine",
+    "engines",
+    type=click.Choice([name for name in MODELS["px86"].engines if name != "alloy"]),
+    multiple=True,
+    help="To confirm the tests. By default, each that is installed.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@options.limits
+def command(
+    first: str,
+    second: str,
+    dialect: str,
+    events: int,
+    out: Path | None,
+    engines: Sequence[str],
+    as_json: bool,
+    **limits: Any,
+) -> Exit:
+    """Find the smallest litmus tests that tell two models apart.
+
+    A MODEL is tso-bep, strict or px86. `perdure compare tso-bep variants` makes the
+    conformance suite, which tells TSO-BEP from each of its near misses.
+    """
+    if first == second:
+        raise BadInputError("name two different models")
+    if second == VARIANTS and (first, dialect) != ("tso-bep", "lisa"):
+        raise BadInputError("the variants are of tso-bep, on LISA tests")
+    is_x86, settings = dialect == "x86", Options(jobs=process.cores(), **limits)
+    sides = (synthesis.sides(name, is_x86, settings.root) for name in (first, second))
+    pairs = [pair for a, b in product(*sides) for pair in ((a, b), (b, a))]
+    differences = list(synthesis.differences(pairs, is_x86, events, settings))
+
+    for difference in differences:
+        if not as_json:
+            click.echo(_summary(difference, events))
+        for name, text in difference.tests.items():
+            if out:
+                options.save(out / f"{name}.litmus", text)
+            elif not as_json:
+                click.echo(f"\n{text}")
+    installed = [tool.name for tool in (HERD7, TLC) if tool.find()]
+    status = _confirm(differences, list(dict.fromkeys(engines or ["native", *installed])), settings)
+    if as_json:
+        entries = [
+            {
+                "allows": d.allows.name,
+                "forbids": d.forbids.name,
+                "events": d.events,
+                "tests": d.tests,
+            }
+            for d in differences
+        ]
+        report = {"version": JSON_VERSION, "max_events": events, "differences": entries}
+        click.echo(json.dumps({**report, "confirmed": status is Exit.OK}, indent=2))
+    return status

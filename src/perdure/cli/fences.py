@@ -1,0 +1,65 @@
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from perdure import fences
+from perdure.cli import options
+from perdure.engines import Options, native
+from perdure.errors import BadInputError, Exit, Place
+from perdure.litmus import condition, parser
+from perdure.litmus.question import Question
+from perdure.litmus.syntax import Dialect
+
+JSON_VERSION = 1
+
+
+def _as_json(question: Question, found: list[fences.Fence] | None) -> dict[str, Any]:
+    threads = question.test.threads
+    return {
+        "version": JSON_VERSION,
+        "name": question.test.name,
+        "model": question.model,
+        "fences": found
+        and [
+            {"thread": f.thread, "before_line": threads[f.thread][f.before].line, "text": f.text}
+            for f in found
+        ],
+        "test": None if found is None else fences.patched(question, found),
+    }
+
+
+@click.command("fences")
+@click.argument("file", type=click.Path(path_type=Path))
+@options.question
+@click.option("--json", "as_json", is_flag=True, help="Print JSON instead of the test.")
+@options.limits
+def command(
+    file: Path, model: str | None, crash: bool, unroll: int, as_json: bool, **limits: Any
+) -> Exit:
+    """Add the cheapest fences that forbid a test's outcome, and print the test.
+
+    The fewest dfences, and then the fewest ofences; on x86, sfences and then clwbs.
+    The exit status is 1 if no fences will do.
+    """
+    question, settings = Question(parser.load(file), model, crash, unroll), Options(**limits)
+    if not condition.keys(question.test.condition):
+        hint = "name the outcome, as in `exists (x=0 /\\ y=1)`"
+        raise BadInputError("the test has no outcome to forbid", Place(str(file)), hint)
+    found = fences.cheapest(question, settings)
+    if found == [] and not native.solve(question, settings).states:
+        click.echo(f"{file}: warning: no run finishes and passes the filter", err=True)
+
+    if as_json:
+        click.echo(json.dumps(_as_json(question, found), indent=2))
+    elif found is None:
+        kinds = (
+            "ofences and dfences"
+            if question.test.dialect is Dialect.LISA
+            else "flushes and sfences"
+        )
+        click.echo(f"No set of {kinds} forbids the outcome of {question.test.name}.")
+    else:
+        click.echo(fences.patched(question, found), nl=False)
+    return Exit.VIOLATION if found is None else Exit.OK
