@@ -1,13 +1,16 @@
 /*
- * Litmus tests. `perdure litmus --engine alloy` adds an atom for each event, location and
- * value, and a command that says which events each thread may perform.
+ * Litmus tests. `perdure litmus --engine alloy` names the events, locations and values
+ * E0, L0, V0 and so on, and adds a command that says which events each thread may perform.
  */
 module litmus
 
 open execution
 open models
+open util/ordering[Event] as E
+open util/ordering[Location] as L
+open util/ordering[Value] as V
 
-abstract sig Value {}
+sig Value {}
 
 one sig Test {
   initial: Location -> lone Value,

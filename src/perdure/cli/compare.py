@@ -1,6 +1,5 @@
 import json
 from collections.abc import Sequence
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -101,8 +100,7 @@ def command(
     if second == VARIANTS and (first, dialect) != ("tso-bep", "lisa"):
         raise BadInputError("the variants are of tso-bep, on LISA tests")
     is_x86, settings = dialect == "x86", Options(jobs=process.cores(), **limits)
-    sides = (synthesis.sides(name, is_x86, settings.root) for name in (first, second))
-    pairs = [pair for a, b in product(*sides) for pair in ((a, b), (b, a))]
+    pairs = synthesis.pairs(first, second, is_x86, settings.root)
     differences = list(synthesis.differences(pairs, is_x86, events, settings))
 
     for difference in differences:

@@ -18,7 +18,8 @@ from perdure.tools import alloy
 
 MAX_EXECUTIONS = 50_000
 MAX_EVENTS = 64
-_BATCH = 25  # starting Alloy costs more than most tests do
+_NUMBERED = ("Event", "Location", "Value")
+_BATCH = 60  # starting Alloy costs more than most tests do
 
 SIGNATURES = {
     "Load": {Opcode.LOAD, Opcode.RMW},
@@ -40,7 +41,7 @@ def _union(terms: Iterable[str], arity: int = 1) -> str:
 
 
 def _number(atom: str) -> int:
-    return int(atom[1:].partition("$")[0])
+    return int(atom.partition("$")[2])
 
 
 class _Encoding:
@@ -132,7 +133,12 @@ class _Encoding:
             f"Test.initial = {_union(initial, 2)}",
             *(f"{{{self._thread(*both)}}}" for both in zip(self.atoms, self.paths, strict=True)),
         ]
-        return "run {\n  " + "\n  ".join(constraints) + "\n} for 0 but 0 Int"
+        scope = ", ".join(f"{size} {signature}" for signature, size in self.scope().items())
+        return "run {\n  " + "\n  ".join(constraints) + f"\n}} for {scope}, 0 Int"
+
+    def scope(self) -> dict[str, int]:
+        sizes = (self.event_count, len(self.program.locations), len(self.values))
+        return {signature: max(size, 1) for signature, size in zip(_NUMBERED, sizes, strict=True)}
 
     def _read_back(self, instance: alloy.Instance) -> tuple[list[Path], dict[int, int]]:
         def field(name: str) -> dict[int, int]:
@@ -166,9 +172,10 @@ class _Encoding:
         return self.question.outcomes(found, discards, len(instances))
 
 
-def _pool(letter: str, size: int, signature: str) -> str:
-    names = ", ".join(f"{letter}{n}" for n in range(max(size, 1)))
-    return f"one sig {names} extends {signature} {{}}\n"
+def _names(signature: str, count: int) -> str:
+    letter = signature[0]
+    atoms = [f"{letter}/first", *(f"{letter}{n}.({letter}/next)" for n in range(count - 1))]
+    return "".join(f"fun {letter}{n}: {signature} {{ {atom} }}\n" for n, atom in enumerate(atoms))
 
 
 def _solve(batch: Sequence[Question], options: Options) -> list[Outcomes]:
@@ -177,9 +184,7 @@ def _solve(batch: Sequence[Question], options: Options) -> list[Outcomes]:
     found = alloy.solve(
         specs / "litmus.als",
         [encoding.command() for encoding in encodings],
-        declarations=_pool("E", max(e.event_count for e in encodings), "Event")
-        + _pool("L", max(len(e.program.locations) for e in encodings), "Location")
-        + _pool("V", max(len(e.values) for e in encodings), "Value"),
+        declarations="".join(_names(s, max(e.scope()[s] for e in encodings)) for s in _NUMBERED),
         specs=specs,
         timeout=options.timeout,
         instances=MAX_EXECUTIONS + 1,

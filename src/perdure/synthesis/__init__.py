@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,7 +36,7 @@ class Difference:
     tests: dict[str, str]  # their texts, by name
 
 
-def sides(name: str, is_x86: bool, root: Path) -> list[Side]:
+def _sides(name: str, is_x86: bool, root: Path) -> list[Side]:
     if name != VARIANTS:
         return [Side(name, predicate(is_x86, name))]
     text = (root / "specs" / "alloy" / "variants.als").read_text("utf-8")
@@ -43,6 +44,12 @@ def sides(name: str, is_x86: bool, root: Path) -> list[Side]:
         Side(re.sub("[A-Z]", r"-\g<0>", word).lower(), word, about)
         for about, word in re.findall(r"^-- (.*)\npred (\w+) \{", text, re.M)
     ]
+
+
+def pairs(first: str, second: str, is_x86: bool, root: Path) -> list[tuple[Side, Side]]:
+    """Both ways round."""
+    sides = product(_sides(first, is_x86, root), _sides(second, is_x86, root))
+    return [pair for a, b in sides for pair in ((a, b), (b, a))]
 
 
 def _header(allows: Side, forbids: Side) -> str:
