@@ -26,3 +26,29 @@ def perdure(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Saves a file in the test's own folder, and returns its name."""
+
+    def save(content, name="test.litmus"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return name
+
+    return save
+
+
+@pytest.fixture
+def script(tmp_path):
+    """Makes a shell script to stand in for a tool, and returns its path."""
+
+    def make(body, name="tool"):
+        path = tmp_path / name
+        path.write_text(f"#!/bin/sh\n{body}\n")
+        path.chmod(0o755)
+        return str(path)
+
+    return make

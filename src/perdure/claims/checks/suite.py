@@ -46,7 +46,7 @@ def evidence(comparisons: Sequence[Comparison], with_table: bool = False) -> Evi
     ]
     return Evidence(
         Strength.BOUNDED,
-        f"{len(comparisons)} tests, with {states:,} outcomes",
+        f"{len(comparisons)} test{'s' * (len(comparisons) > 1)}, with {states:,} outcomes",
         violation[1] if violation else None,
         [["test", "expected", *comparisons[0].answers], *rows] if with_table else (),
     )

@@ -1,0 +1,96 @@
+import json
+import os
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+
+CLAIM = """
+[[claim]]
+id = "publish"
+statement = "The flag <b>never</b> outlives its data."
+source = "Haria 2019"
+engine = "herd7"
+check = "suite"
+file = "litmus/epochs"
+settings = { engines = ["herd7"], only = ["Publish+ofence"] }
+"""
+BREAK = 'edits = [{ file = "litmus/models/tso-bep.cat", old = "(co | ehb)", new = "co" }]\n'
+HARMLESS = BREAK.replace('new = "co"', 'new = "(ehb | co)"')
+CANARY = '[claim.canary]\nabout = "No ehb."\n'
+REFUTED = 'expect = "counterexample"\n'
+
+
+@pytest.fixture
+def verify(perdure, write, root, tmp_path):
+    shutil.copytree(root / "litmus/models", tmp_path / "litmus/models")
+    shutil.copytree(root / "litmus/tso-bep/epochs", tmp_path / "litmus/epochs")
+
+    def run(claims, *arguments, **options):
+        write(claims, "specs/claims/mine.toml")
+        return perdure("verify", "--root", ".", *arguments, **options)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("claim", "verdict", "status", "junit"),
+    [
+        (CLAIM + CANARY + BREAK, "holds", 0, None),
+        (CLAIM + CANARY + HARMLESS, "vacuous", 1, "failure"),
+        (CLAIM + BREAK + CANARY, "violated", 1, "failure"),
+        (CLAIM + REFUTED + BREAK, "counterexample", 0, None),
+        (CLAIM + REFUTED, "not refuted", 1, "failure"),
+        (CLAIM + CANARY + BREAK.replace('new = "co"', 'new = "(("'), "no answer", 3, "error"),
+        (CLAIM + CANARY + BREAK.replace("(co | ehb)", "absent"), "no answer", 2, "error"),
+    ],
+    ids=range(7),
+)
+def test_verdicts(verify, tmp_path, claim, verdict, status, junit):
+    done = verify(claim, "--json", "--junit", "out.xml")
+    (result,) = json.loads(done.stdout)["claims"]
+    assert (result["verdict"], done.returncode) == (verdict, status)
+    assert f"[1/1] mine/publish: {verdict}" in done.stderr
+    case = ElementTree.parse(tmp_path / "out.xml").find(".//testcase")
+    assert [child.tag for child in case if child.tag != "system-out"] == [junit] * bool(junit)
+
+
+def test_the_summary_says_how_far_it_checked(verify):
+    done = verify(("\ufeff" + CLAIM + CANARY + BREAK).replace("\n", "\r\n"))
+    assert "checked up to 1 test" in done.stdout
+    assert "1 of 1 claims as expected" in done.stdout
+
+
+def test_a_missing_tool_is_no_answer(verify):
+    done = verify(CLAIM + CANARY + BREAK, env={**os.environ, "PERDURE_HERD7": "absent"})
+    assert done.returncode == 3
+    assert "PERDURE_HERD7 names absent" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("claims", "arguments", "message"),
+    [
+        (CLAIM, [], "needs a canary"),
+        (CLAIM + "colour = 1\n" + CANARY, [], "colour"),
+        (CLAIM + "= 1\n", [], "line 10"),
+        ((CLAIM + CANARY) * 2, [], "two claims have the id"),
+        (CLAIM + CANARY, ["mien"], "did you mean `mine`?"),
+        (CLAIM + CANARY, ["--engine", "tlc"], "no selected claim uses `tlc`"),
+    ],
+    ids=range(6),
+)
+def test_bad_input(verify, claims, arguments, message):
+    done = verify(claims, *arguments)
+    assert done.returncode == 2
+    assert message in done.stderr
+
+
+def test_an_alloy_witness_must_exist(verify, write):
+    write("sig A {}\nassert fine { no A - A }\npred never { some A - A }", "specs/alloy/m.als")
+    claim = CLAIM.partition("engine")[0] + (
+        'engine = "alloy"\nfile = "specs/alloy/m.als"\n'
+        'settings = { assertion = "fine", witness = "never", scope = "2", bounds = "2" }\n'
+    )
+    done = verify(claim + CANARY)
+    assert done.returncode == 3
+    assert "nothing within the scope meets `never`" in done.stdout
