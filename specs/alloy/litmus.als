@@ -6,8 +6,8 @@ module litmus
 
 open execution
 open models
-open util/ordering[Event] as E
-open util/ordering[Location] as L
+open util/ordering[execution/Event] as E
+open util/ordering[execution/Location] as L
 open util/ordering[Value] as V
 
 sig Value {}

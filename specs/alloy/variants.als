@@ -57,7 +57,7 @@ pred ofenceDrains { tsoBep[Ofence, Dfence, Mfence + Ofence] }
 
 -- An ofence also orders the stores that its thread has read.
 pred cumulativeOfence {
-  persistsBy[co + (opening + rf.(po :> Ofence + Dfence).thenStores).*(rf + thenStores)]
+  persistsBy[co + (opening + rf.(po :> (Ofence + Dfence)).thenStores).*(rf + thenStores)]
 }
 
 -- A thread inherits order from the stores that it overwrites.

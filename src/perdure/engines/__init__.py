@@ -51,11 +51,16 @@ def in_batches(
         except NoAnswerError as error:
             if len(batch) == 1:
                 return [error]
-            # Halving would wait out the time limit once at each level.
-            step = 1 if isinstance(error, TimeLimitError) else (len(batch) + 1) // 2
-        return [
-            answer for n in range(0, len(batch), step) for answer in attempt(batch[n : n + step])
-        ]
+            failure = error
+        (first,), (last,) = attempt(batch[:1]), attempt(batch[-1:])
+        # Halving would wait out the time limit once at each level.
+        is_slow = isinstance(failure, TimeLimitError)
+        if not is_slow and str(first) == str(last) == str(failure):
+            return [failure] * len(batch)  # the tool or the model is at fault, not a test
+        rest = batch[1:-1]
+        step = 1 if is_slow else len(rest) // 2 + 1
+        parts = (rest[start : start + step] for start in range(0, len(rest), step))
+        return [first, *chain.from_iterable(map(attempt, parts)), last]
 
     order = sorted(
         range(len(questions)), key=lambda index: questions[index].model if size > 1 else ""

@@ -17,6 +17,7 @@ from perdure.litmus.syntax import Dialect
 from perdure.tools import process
 from perdure.tools.catalog import HERD7
 
+_BATCH = 50  # starting herd7 costs as much as a small test does
 _UNROLLING = "unrolling limit exceeded"
 _VALUE = re.compile(r"(-?\d+)|([^+-]+)([+-]\d+)?")
 
@@ -62,20 +63,44 @@ def outcomes(question: Question, names: Sequence[str], block: log.Block) -> Outc
     return question.outcomes(found, Discard.UNROLL_EXCEEDED * block.has_loop)
 
 
-def _solve(question: Question, options: Options) -> Outcomes:
+def _call(questions: Sequence[Question], options: Options) -> list[Outcomes]:
+    """The questions have one `_setting`. Each test gets a name of its own, as herd7 requires."""
     models = options.root / "litmus" / "models"
-    text, names = for_herd7.write(question)
+    model, unroll, is_lisa = _setting(questions[0])
+    tests = {f"T{n}": for_herd7.write(question, f"T{n}") for n, question in enumerate(questions)}
     with process.scratch() as folder:
-        (folder / "test.litmus").write_text(text)
-        (folder / "model.cat").write_text(_model(question))
-        arguments: list[str | Path] = ["-I", models, "-unroll", str(question.program.unroll)]
-        if question.test.dialect is Dialect.LISA:
+        for name, (text, _) in tests.items():
+            (folder / f"{name}.litmus").write_text(text)
+        (folder / "model.cat").write_text(model)
+        arguments: list[str | Path] = [
+            "-I",
+            models,
+            "-unroll",
+            str(unroll),
+            "-model",
+            "./model.cat",
+        ]
+        if is_lisa:
             arguments += ["-bell", models / "tso-bep.bell"]
-        (block,) = run(
-            [*arguments, "-model", "./model.cat", "test.litmus"], folder, options.timeout
-        )
-    return outcomes(question, names, block)
+        blocks = run([*arguments, *(f"{name}.litmus" for name in tests)], folder, options.timeout)
+    if len(blocks) != len(tests):
+        raise NoAnswerError(f"herd7 answered {len(blocks)} of {len(tests)} tests")
+    answered = zip(questions, tests.values(), blocks, strict=True)
+    return [outcomes(question, names, block) for question, (_, names), block in answered]
+
+
+def _setting(question: Question) -> tuple[str, int, bool]:
+    return _model(question), question.program.unroll, question.test.dialect is Dialect.LISA
+
+
+def _solve(batch: Sequence[Question], options: Options) -> list[Outcomes]:
+    found: dict[Question, Outcomes] = {}
+    for setting in dict.fromkeys(map(_setting, batch)):
+        alike = [question for question in batch if _setting(question) == setting]
+        found |= zip(alike, _call(alike, options), strict=True)
+    return [found[question] for question in batch]
 
 
 def answer(questions: Sequence[Question], options: Options) -> Iterator[Answer]:
-    return in_batches(lambda batch: [_solve(batch[0], options)], questions, 1, options.jobs)
+    size = min(_BATCH, len(questions) // (4 * options.jobs) + 1)  # enough batches to share out
+    return in_batches(lambda batch: _solve(batch, options), questions, size, options.jobs)

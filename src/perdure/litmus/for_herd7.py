@@ -44,7 +44,7 @@ def _observer(question: Question, locations: list[Location]) -> tuple[list[str],
     return ["lfence", *loads], [registers.x86_64_name(n, 64) for n in range(len(locations))]
 
 
-def write(question: Question) -> tuple[str, list[str]]:
+def write(question: Question, title: str) -> tuple[str, list[str]]:
     """The test, with no name or condition of its own; and herd7's name for each probed key."""
     test = question.test
     # herd7's X86 dialect has no flushes, and too few registers for an observer.
@@ -74,7 +74,7 @@ def write(question: Question) -> tuple[str, list[str]]:
 
     shown = (re.sub(r"^\[(.*)\]$", r"\1", name) for name in names.values())
     text = layout.write(
-        f"{Dialect.X86_64 if translate else test.dialect} Test",
+        f"{Dialect.X86_64 if translate else test.dialect} {title}",
         columns,
         f"locations [{'; '.join(shown)}]",
         ["Variant=telechat"] * (test.header.get("variant") == "telechat"),  # it enables `ret`
