@@ -6,6 +6,7 @@ open tso
 open epochs
 open px86
 open models
+open numbering
 
 fun EpochEnd: set Event { Ofence + Dfence }
 fun Draining: set Event { Mfence + Dfence }
@@ -39,13 +40,11 @@ check causalityForbidsNoMore for 1 but 0 Int expect 0
 
 ------------------------------------------------------------------------------
 
-fun next: Event -> Event { po - po.po }
-
 -- A LISA program with a clwb after each persistent store. TSO-BEP ignores the clwbs.
 pred isCompiled {
   Event in Access + Mfence + Ofence + Dfence + Clflushopt
-  Clflushopt = Persistent.next
-  all store: Persistent | store.next.loc = store.loc
+  Clflushopt = Persistent.successor
+  all store: Persistent | store.successor.loc = store.loc
 }
 
 pred compiledOnPx86 { isCompiled and px86[Ofence, Mfence + Dfence, Clflushopt] }

@@ -4,6 +4,7 @@ module synthesis
 open execution
 open models
 open variants
+open numbering
 
 pred isTest {
   -- Every location is written,

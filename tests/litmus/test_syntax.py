@@ -78,11 +78,13 @@ FEATURES = [
         ["[x]=-2;"],
     ),
     (
-        "X86 T\n{}\nP0;MOV [x],$1;CLWB [x];SFENCE;MOV EAX,$2;XCHG [y],EAX;\nexists (0:EAX=0 /\\ y=2)",
+        "X86 T\n{}\nP0;MOV [x],$1;CLWB [x];SFENCE;MOV EAX,$2;XCHG [y],EAX;\n"
+        "exists (0:EAX=0 /\\ y=2)",
         ["0:EAX=0; [y]=2;"],
     ),
     (
-        "X86_64 T\n{}\nP0|P1;lock addl $2,(x)|movl (x),%eax;|cmpl $1,%eax;|jle L;|movl $1,(y);|L:;\n"
+        "X86_64 T\n{}\nP0|P1;lock addl $2,(x)|movl (x),%eax;|cmpl $1,%eax;|jle L;"
+        "|movl $1,(y);|L:;\n"
         "exists (1:rax=2 /\\ y=0)",
         ["1:rax=0; [y]=0;", "1:rax=2; [y]=1;"],
     ),

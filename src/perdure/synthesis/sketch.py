@@ -100,7 +100,7 @@ def _named(instance: Instance, threads: Sequence[Sequence[str]], is_x86: bool) -
     def members(signature: str) -> set[str]:
         return {row[0] for row in instance[signature]}
 
-    places = {event: location for event, location in instance["Event<:loc"]}
+    places = {row[0]: row[1] for row in instance["Event<:loc"]}
     sources = {load: store for store, load in instance["Event<:rf"]}
     overwrites = Counter(later for _, later in instance["Event<:co"])
     events = [event for thread in threads for event in thread]

@@ -59,6 +59,7 @@ def solve(
         done = process.run(
             [
                 *(JAVA.path(), "-XX:+UseSerialGC", f"-Xmx{memory_mb}m", "-Xss64m"),
+                "-XX:TieredStopAtLevel=1",  # the solver is native, so Java's optimiser only costs
                 *(f"-Djava.io.tmpdir={folder}", "-jar", ALLOY.path()),
                 *("exec", "-s", "glucose", "-t", "text", "-r", str(instances)),
                 *("-c", f"{_LABEL}*", "-o", "found", copy),
