@@ -83,6 +83,8 @@ CC = Program("cc", "building C", "PERDURE_CC", ("gcc", "libc6-dev"))
 JAVA = Program("java", "TLC and Alloy", "PERDURE_JAVA", ("default-jre-headless",), "-version")
 DOT = Program("dot", "drawing executions", "PERDURE_DOT", ("graphviz",), "-V")
 HERD7 = Program("herd7", "the axiomatic models", "PERDURE_HERD7", (), "-version")
+COQC = Program("coqc", "the proofs", "PERDURE_COQC", ("coq", "libcoq-stdpp", "libcoq-iris"))
+OCAMLOPT = Program("ocamlopt", "the Coq engine", "PERDURE_OCAMLOPT", ("ocaml",), "-version")
 TLC = Jar(
     "tlc",
     "the TLA+ specs",
@@ -98,4 +100,4 @@ ALLOY = Jar(
     "6037cbeee0e8423c1c468447ed10f5fcf2f2743a2ffc39cb1c81f2905c0fdb9d",
 )
 
-TOOLS: tuple[Tool, ...] = (CC, JAVA, DOT, HERD7, TLC, ALLOY)
+TOOLS: tuple[Tool, ...] = (CC, JAVA, DOT, HERD7, COQC, OCAMLOPT, TLC, ALLOY)
