@@ -1,0 +1,234 @@
+"""Building the Coq development, one file at a time, in the user's cache folder.
+
+A result is filed under a digest of all that it depends on. So nothing is built twice, whichever
+checkout, wheel or edited copy asks for it, and an edit rebuilds only the files that need it.
+"""
+
+import fcntl
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+
+from perdure import resources
+from perdure.errors import BadInputError, NoAnswerError, Place
+from perdure.tools import process
+from perdure.tools.catalog import COQC, OCAMLOPT
+
+_LOAD_PATH = ("-Q", ".", "Perdure")
+_QUERY_SECONDS = 120
+_PRODUCTS = (".vo", ".vos", ".ml", ".mli", ".exe")
+_ERROR = re.compile(r'^File "(?:\./)?([^"]+)", line (\d+), [^\n]*\nError:\s*(.*)', re.M | re.S)
+_OUT_OF_RESOURCES = re.compile(r"Out of memory|Stack overflow|System error")
+_DECLARATION = re.compile(
+    r"^\s*(?:#\[[^]]*\]\s*|Global\s+|Local\s+|Program\s+)*"
+    r"(?:Theorem|Lemma|Corollary|Example|Instance|Definition|Fixpoint)\s+([\w']+)",
+    re.M,
+)
+
+
+class RejectedError(Exception):
+    """Coq found a fault in a source file."""
+
+    def __init__(self, place: Place, proof: str | None, message: str) -> None:
+        what = f"the proof of `{proof}` fails" if proof else "Coq rejects the file"
+        super().__init__(f"{what} at {place}\n{message}")
+        self.place = place
+        self.proof = proof  # None if the fault is outside a proof
+
+
+@dataclass(frozen=True)
+class Built:
+    """The cached result of one command, with all the results that it was given."""
+
+    folder: Path
+    inputs: frozenset[Path]
+
+    @property
+    def printed(self) -> str:
+        return (self.folder / "printed").read_text("utf-8")
+
+
+@cache
+def _toolchain() -> str:
+    """What, besides the sources, a compiled file depends on."""
+    config = process.output([COQC.path(), "-config"], timeout=_QUERY_SECONDS)
+    library = Path(dict(re.findall(r"^(\w+)=(.*)$", config, re.M))["COQLIB"])
+    folders = [*filter(None, os.environ.get("COQPATH", "").split(":")), library / "user-contrib"]
+    files = [library / "theories/Init/Prelude.vo"]
+    for name, file in (("std++", "stdpp/prelude.vo"), ("Iris", "iris/prelude/prelude.vo")):
+        found = [path for folder in folders if (path := Path(folder, file)).exists()]
+        if not found:
+            raise NoAnswerError(
+                f"{COQC.path()} has no {name} library",
+                hint=f"install {' '.join(COQC.packages)} with apt-get, or coq-iris with opam",
+            )
+        files += found
+    return " ".join(hashlib.sha256(file.read_bytes()).hexdigest() for file in files)
+
+
+def _beside_coqc(name: str) -> Path:
+    return COQC.path().resolve().with_name(name)
+
+
+def _module(file: str) -> str:
+    return ".".join(["Perdure", *Path(file).with_suffix("").parts])
+
+
+def _rejection(printed: str, sources: Mapping[str, str]) -> RejectedError:
+    error = _ERROR.search(printed)
+    if not error or error[1] not in sources:
+        return RejectedError(Place(f"coq/{next(iter(sources), '')}"), None, printed.strip())
+    file, line, message = error.groups()
+    before = "\n".join(sources[file].split("\n")[: int(line)])
+    declarations = list(_DECLARATION.finditer(before))
+    in_proof = declarations and re.search(r"\bProof\b", before[declarations[-1].end() :])
+    proof = declarations[-1][1] if in_proof else None
+    return RejectedError(Place(f"coq/{file}", int(line)), proof, message.strip())
+
+
+class Development:
+    """The files under `root`/coq, named by their paths from there."""
+
+    def __init__(self, root: Path, timeout: float, workers: int = 1) -> None:
+        self._folder = root / "coq"
+        self._timeout = timeout  # for each run of a tool
+        self._workers = workers
+        self._sources = {
+            path.relative_to(self._folder).as_posix(): path.read_text("utf-8-sig", "replace")
+            for path in sorted(self._folder.rglob("*.v"))
+        }
+        listing = self._run([_beside_coqc("coqdep"), *_LOAD_PATH, *self._sources], self._sources)
+        self._imports = {
+            f"{file}.v": [f"{name}.v" for name in re.findall(r"(?:\./)?(\S+)\.vo\b", needs)]
+            for file, needs in re.findall(r"^(\S+)\.vo .*?:(.*)$", listing.printed, re.M)
+        }
+
+    def needs(self, file: str) -> list[str]:
+        """The file and all that it imports, directly or not."""
+        if file not in self._sources:
+            raise BadInputError("this is not a Coq source file", Place(f"coq/{file}"))
+        found = [file]
+        for importer in found:
+            found += {name for name in self._imports[importer] if name in self._sources} - {*found}
+        return found
+
+    def build(self, file: str) -> Built:
+        return self._build(file, trust_imports=False)
+
+    def check_alone(self, file: str) -> None:
+        """Checks the proofs of one file, and takes those of its imports on trust."""
+        self._build(file, trust_imports=True)
+
+    def ask(self, file: str, commands: str) -> str:
+        """What Coq prints for some commands, once it has imported the file."""
+        query = {"Query.v": f"Require Import {_module(file)}.\n{commands}\n"}
+        return self._run(self._coqc("Query.v"), query, [self.build(file)]).printed
+
+    def recheck(self, file: str) -> str:
+        """coqchk's summary of the file and its imports. The libraries are taken as installed."""
+        modules = [word for name in sorted(self.needs(file)) for word in ("-norec", _module(name))]
+        command: process.Command = [_beside_coqc("coqchk"), "-silent", "-o", *_LOAD_PATH, *modules]
+        return self._run(command, {}, [self.build(file)]).printed
+
+    def program(self, extraction: str, main: str) -> Path:
+        """Compiles the OCaml that one file extracts, with a main program."""
+        extracted = self.build(extraction)
+        modules = [path.name for s in ("*.mli", "*.ml") for path in extracted.folder.glob(s)]
+        sources = {"main.ml": (self._folder / main).read_text("utf-8-sig")}
+        command: process.Command = [OCAMLOPT.path(), *modules, *sources, "-o", "main.exe"]
+        return self._run(command, sources, [extracted]).folder / "main.exe"
+
+    def _coqc(self, file: str, *flags: str) -> process.Command:
+        return [COQC.path(), "-q", "-noglob", *_LOAD_PATH, *flags, file]
+
+    def _build(self, target: str, trust_imports: bool) -> Built:
+        files = self.needs(target)
+        order = TopologicalSorter({f: set(self._imports[f]) & set(files) for f in files})
+        try:
+            order.prepare()
+        except CycleError as error:
+            cause = f"these files import each other: {', '.join(error.args[1])}"
+            raise BadInputError(cause, Place(f"coq/{target}")) from None
+        built: dict[str, Built] = {}
+
+        def compile_file(file: str, wait: bool) -> None:
+            source = {file: self._sources[file]}
+            imports = [built[name] for name in self._imports[file] if name in built]
+            command = self._coqc(file)
+            if trust_imports and not self._locate(command, source, imports).folder.exists():
+                command = self._coqc(file, "-vok" if file == target else "-vos")
+            try:
+                built[file] = self._run(command, source, imports, wait)
+            except BlockingIOError:
+                return
+
+        while order.is_active():
+            ready = sorted(order.get_ready())
+            for wait in (False, True):  # first the files that no other claim is building
+                left = [file for file in ready if file not in built]
+                list(process.in_parallel(partial(compile_file, wait=wait), left, self._workers))
+            order.done(*ready)
+        return built[target]
+
+    def _locate(
+        self, command: process.Command, sources: Mapping[str, str], given: Iterable[Built]
+    ) -> Built:
+        inputs = frozenset(path for built in given for path in (built.folder, *built.inputs))
+        recipe = (_toolchain(), [*map(str, command)], sources, sorted(p.name for p in inputs))
+        digest = hashlib.sha256(repr(recipe).encode()).hexdigest()[:32]
+        return Built(resources.cache() / "coq" / digest, inputs)
+
+    def _run(
+        self,
+        command: process.Command,
+        sources: Mapping[str, str],
+        given: Sequence[Built] = (),
+        wait: bool = True,
+    ) -> Built:
+        """Runs a command among some sources and earlier results, unless it has been run before."""
+        built = self._locate(command, sources, given)
+        if not built.folder.exists():
+            built.folder.parent.mkdir(parents=True, exist_ok=True)
+            with built.folder.with_suffix(".lock").open("w") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+                if not built.folder.exists():
+                    self._make(built, command, sources)
+        if (built.folder / "rejected").exists():
+            raise _rejection(built.printed, sources)
+        return built
+
+    def _make(self, built: Built, command: process.Command, sources: Mapping[str, str]) -> None:
+        # Renamed only when whole, so that an interrupted build leaves nothing that looks done.
+        stage = built.folder.with_suffix(".part")
+        shutil.rmtree(stage, ignore_errors=True)
+        products = {
+            stage / path.relative_to(folder): path
+            for folder in built.inputs
+            for path in folder.rglob("*")
+            if path.suffix in _PRODUCTS
+        }
+        for path in [*products, *(stage / name for name in sources)]:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        for link, path in products.items():
+            link.symlink_to(path)
+        for name, text in sources.items():
+            (stage / name).write_text(text, "utf-8")
+
+        done = process.run(command, timeout=self._timeout, cwd=stage)
+        is_verdict = done.returncode == 1 and not _OUT_OF_RESOURCES.search(done.stderr)
+        if done.returncode != 0 and not is_verdict:
+            raise process.failure(Path(command[0]).name, done)
+
+        for path in list(stage.rglob("*.*")):
+            if path.is_file() and (path.is_symlink() or path.suffix not in _PRODUCTS):
+                path.unlink()
+        (stage / "printed").write_text(done.stdout + done.stderr, "utf-8")
+        if is_verdict:
+            (stage / "rejected").touch()
+        stage.rename(built.folder)
