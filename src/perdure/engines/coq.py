@@ -56,6 +56,9 @@ def _program(program: Program) -> str:
 
 
 def _solve(enumerator: Path, question: Question, options: Options) -> Outcomes:
+    if question.model != "tso-bep":
+        cause = f"the coq engine has no model `{question.model}`"
+        raise NoAnswerError(cause, hint="add `--model tso-bep`, or use another engine")
     done = process.run(
         [enumerator, str(options.max_memory << 20)],
         timeout=options.timeout,
