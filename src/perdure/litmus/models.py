@@ -8,10 +8,11 @@ class Model(NamedTuple):
     uses_x86_fences: bool = False  # rather than ofence and dfence
 
 
-ENGINES = ("native", "herd7", "tlc")
+ENGINES = ("native", "herd7", "tlc", "coq")
+_GENERAL = ("native", "herd7", "tlc")  # these state every model
 
 MODELS = {
     "tso-bep": Model(ENGINES),
-    "strict": Model(ENGINES),
-    "px86": Model(ENGINES, uses_x86_fences=True),
+    "strict": Model(_GENERAL),
+    "px86": Model(_GENERAL, uses_x86_fences=True),
 }
