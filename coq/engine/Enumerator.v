@@ -17,10 +17,10 @@ Proof. solve_decision. Defined.
 Proof. solve_decision. Defined.
 
 (** Drops some sets, each for a subset of it that is kept. *)
-Fixpoint minimal (sets : list (gset event)) : list (gset event) :=
+Fixpoint thinned (sets : list (gset event)) : list (gset event) :=
   match sets with
   | [] => []
-  | X :: rest => X :: filter (λ Y, ¬ X ⊆ Y) (minimal rest)
+  | X :: rest => X :: filter (λ Y, ¬ X ⊆ Y) (thinned rest)
   end.
 
 Section persisting.
@@ -39,7 +39,7 @@ Section persisting.
   (** The states in which an action can be taken, with no more persisted than it needs. *)
   Definition prepared (t : thread) (a : action) : list memory :=
     let sets := match a with Fence Dfence => settlings | _ => [persisted m] end in
-    set_persisted m <$> minimal (filter (λ X, enabled B (set_persisted m X) (Act t a)) sets).
+    set_persisted m <$> thinned (filter (λ X, enabled B (set_persisted m X) (Act t a)) sets).
 End persisting.
 
 Definition node : Type := list cpu * memory.
