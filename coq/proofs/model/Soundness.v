@@ -138,14 +138,20 @@ Proof.
 Qed.
 
 (** A crash state needs no help from the rest of the run: draining the buffers will do. *)
+Lemma run_allowed B steps m actions :
+  run B reset steps m → (∀ t, actions_of t steps = actions !!! t) →
+  ∃ at_end, axioms_allow B actions (Observation (image B m) (visible B m) at_end).
+Proof.
+  intros Hrun Hactions. destruct (drain_all B m) as (rest & m' & ? & Hsilent & ?).
+  exists (visible B m'). apply soundness. exists steps, m, rest, m'. split_and!; try done.
+  intros t. by rewrite actions_of_app, Hsilent, (right_id [] (++)).
+Qed.
+
 Theorem crash_states_are_allowed B steps m :
   run B reset steps m →
-  ∃ actions last, (∀ t, actions !!! t = actions_of t steps) ∧
-    axioms_allow B actions (Observation (image B m) (visible B m) last).
+  ∃ actions at_end, (∀ t, actions_of t steps = actions !!! t) ∧
+    axioms_allow B actions (Observation (image B m) (visible B m) at_end).
 Proof.
   intros Hrun. destruct (actions_exist steps) as [actions Hactions].
-  destruct (drain_all B m) as (rest & m' & ? & Hsilent & ?).
-  exists actions, (visible B m'). split; [by symmetry|]. apply soundness.
-  exists steps, m, rest, m'. split_and!; try done. intros t.
-  by rewrite actions_of_app, Hsilent, (right_id [] (++)).
+  destruct (run_allowed B steps m actions); eauto.
 Qed.
