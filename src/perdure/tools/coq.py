@@ -11,7 +11,7 @@ import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -24,7 +24,8 @@ _LOAD_PATH = ("-Q", ".", "Perdure")
 _QUERY_SECONDS = 120
 _PRODUCTS = (".vo", ".vos", ".ml", ".mli", ".exe")
 _ERROR = re.compile(r'^File "(?:\./)?([^"]+)", line (\d+), [^\n]*\nError:\s*(.*)', re.M | re.S)
-_OUT_OF_RESOURCES = re.compile(r"Out of memory|Stack overflow|System error")
+# Failures that say nothing of the proof, and that may not recur.
+_NO_VERDICT = re.compile(r"Out of memory|Stack overflow|System error|Cannot find a physical path")
 _DECLARATION = re.compile(
     r"^\s*(?:#\[[^]]*\]\s*|Global\s+|Local\s+|Program\s+)*"
     r"(?:Theorem|Lemma|Corollary|Example|Instance|Definition|Fixpoint)\s+([\w']+)",
@@ -103,8 +104,11 @@ class Development:
             path.relative_to(self._folder).as_posix(): path.read_text("utf-8-sig", "replace")
             for path in sorted(self._folder.rglob("*.v"))
         }
+
+    @cached_property
+    def _imports(self) -> dict[str, list[str]]:
         listing = self._run([_beside_coqc("coqdep"), *_LOAD_PATH, *self._sources], self._sources)
-        self._imports = {
+        return {
             f"{file}.v": [f"{name}.v" for name in re.findall(r"(?:\./)?(\S+)\.vo\b", needs)]
             for file, needs in re.findall(r"^(\S+)\.vo .*?:(.*)$", listing.printed, re.M)
         }
@@ -195,10 +199,12 @@ class Development:
         built = self._locate(command, sources, given)
         if not built.folder.exists():
             built.folder.parent.mkdir(parents=True, exist_ok=True)
-            with built.folder.with_suffix(".lock").open("w") as lock:
+            lock_file = built.folder.with_suffix(".lock")
+            with lock_file.open("w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
                 if not built.folder.exists():
                     self._make(built, command, sources)
+            lock_file.unlink(missing_ok=True)
         if (built.folder / "rejected").exists():
             raise _rejection(built.printed, sources)
         return built
@@ -221,7 +227,7 @@ class Development:
             (stage / name).write_text(text, "utf-8")
 
         done = process.run(command, timeout=self._timeout, cwd=stage)
-        is_verdict = done.returncode == 1 and not _OUT_OF_RESOURCES.search(done.stderr)
+        is_verdict = done.returncode == 1 and not _NO_VERDICT.search(done.stderr)
         if done.returncode != 0 and not is_verdict:
             raise process.failure(Path(command[0]).name, done)
 

@@ -46,14 +46,14 @@ def _fault(task: Task, development: Development, file: str) -> str | None:
 
 def _canary_fault(task: Task, development: Development, file: str) -> str | None:
     stem, _, proof = task.settings.get("breaks", "").partition(".")
-    holders = [name for name in development.needs(file) if Path(name).stem == stem]
-    if not (holders and proof):
-        cause = "a canary's `breaks` must be `FILE.lemma`, in this file or one that it imports"
-        raise BadInputError(cause, Place(str(task.file)))
     try:
+        holders = [name for name in development.needs(file) if Path(name).stem == stem]
+        if not (holders and proof):
+            cause = "a canary's `breaks` must be `FILE.lemma`, in this file or one that it imports"
+            raise BadInputError(cause, Place(f"coq/{file}"))
         development.check_alone(holders[0])
     except RejectedError as rejection:
-        if rejection.proof == proof:
+        if rejection.proof == proof and Path(rejection.place.file).stem == stem:
             return str(rejection)
         fault: str | None = str(rejection)
     else:
