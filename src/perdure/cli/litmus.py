@@ -24,8 +24,6 @@ _AT_ONCE = 1000  # tests held in memory
 
 def _engines(choices: Sequence[str], model: str | None) -> Sequence[str]:
     available = MODELS[model].engines if model else ENGINES
-    if model is None and "all" in choices:
-        return [e for e in available if all(e in MODELS[m].engines for m in ("tso-bep", "px86"))]
     if lacking := [engine for engine in choices if engine not in ("all", *available)]:
         hint = f"use {' or '.join(available)}"
         raise BadInputError(f"the {lacking[0]} engine has no model `{model}`", hint=hint)
@@ -41,10 +39,12 @@ def _questions(paths: Sequence[str], *settings: Any) -> Iterator[Question | BadI
 
 
 def _results(
-    items: Iterator[Question | BadInputError], engines: Sequence[str], limits: Options
+    items: Iterator[Question | BadInputError], chosen: Sequence[str], is_all: bool, limits: Options
 ) -> Iterator[Comparison | BadInputError]:
     while chunk := list(islice(items, _AT_ONCE)):
         questions = [item for item in chunk if isinstance(item, Question)]
+        models = [MODELS[question.model] for question in questions]
+        engines = [e for e in chosen if not is_all or all(e in model.engines for model in models)]
         comparisons = compare(questions, engines, limits)
         for item in chunk:
             yield next(comparisons) if isinstance(item, Question) else item
@@ -128,7 +128,8 @@ def command(
     engines, settings = _engines(choices, model), Options(**limits)
     statuses, entries, agreed, total = [], [], 0, 0
     drawn: set[Path] = set()
-    for result in _results(_questions(paths, model, crash, unroll), engines, settings):
+    questions = _questions(paths, model, crash, unroll)
+    for result in _results(questions, engines, "all" in choices, settings):
         total += 1
         statuses.append(result.status)
         if isinstance(result, BadInputError):
@@ -153,6 +154,7 @@ def command(
                 click.echo(error, err=True)
                 statuses.append(error.status)
         agreed += not result.errors and not result.disputed()
+        engines = [engine for engine in engines if engine in result.answers]
 
     if as_json:
         click.echo(json.dumps({"version": JSON_VERSION, "tests": entries}, indent=2))
