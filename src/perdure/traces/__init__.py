@@ -1,0 +1,1 @@
+"""Behaviours of the TLA+ specs, and running the C code through them."""

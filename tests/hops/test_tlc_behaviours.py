@@ -1,0 +1,70 @@
+from itertools import pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from perdure.traces import behaviours, tla
+
+COUNTER = r"""---- MODULE Counter ----
+EXTENDS Integers
+VARIABLES n, note
+Init == n = 0 /\ note = [i \in 0..1 |-> {"a \"<<b>>\""}]
+Add == n < 3 /\ \E step \in 1..2 : n' = n + step /\ UNCHANGED note
+Reset == n > 0 /\ n' = 0 /\ UNCHANGED note
+Next == Add \/ Reset
+====
+"""
+NOTE = {0: ['a "<<b>>"'], 1: ['a "<<b>>"']}
+MOVES = {(0, 1), (0, 2), (1, 2), (1, 3), (2, 3), (2, 4), (1, 0), (2, 0), (3, 0), (4, 0)}
+
+
+@pytest.fixture
+def counter(tmp_path):
+    (tmp_path / "Counter.tla").write_text(COUNTER)
+    module = {"module": tmp_path / "Counter.tla", "config": "INIT Init NEXT Next"}
+    return {**module, "specs": tmp_path, "timeout": 600}
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("<<>>", []),
+        ("{-1, 2}", [-1, 2]),
+        ("[a |-> -1..1, b2 |-> 1..0]", {"a": [-1, 0, 1], "b2": []}),
+        ('(t1 :> TRUE @@\n t2 :> "FALSE")', {"t1": True, "t2": "FALSE"}),
+        ("(<<0, 1>> :> (0 :> {<<1>>}))", {(0, 1): {0: [[1]]}}),
+    ],
+)
+def test_values(text, value):
+    assert tla.parse_value(text) == value
+
+
+@given(
+    st.recursive(
+        st.booleans() | st.integers() | st.text('ab"\\<>[]{}|-@:(). '),
+        lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from("xyz"), inner, min_size=1),
+        max_leaves=8,
+    )
+)
+def test_an_expression_reads_back(value):
+    assert tla.parse_value(tla.expression(value)) == value
+
+
+def test_covering_paths_take_every_transition(counter):
+    graph, states = behaviours.explore(**counter)
+    taken = set()
+    for start, path in graph.covering_paths(longest=4):
+        assert states[start] == {"n": 0, "note": NOTE}
+        taken |= set(pairwise([0, *(states[node]["n"] for _, node in path)]))
+        assert all((action == "Reset") == (states[node]["n"] == 0) for action, node in path)
+    assert taken == MOVES
+    assert graph.transitions == len(MOVES)
+
+
+def test_simulation_is_seeded(counter):
+    runs = list(behaviours.simulate(**counter, seed=7, count=12, length=5))
+    assert [len(run) for run in runs] == [6] * 12
+    assert {(a["n"], b["n"]) for run in runs for a, b in pairwise(run)} <= MOVES
+    assert runs[-1][-1]["note"] == NOTE
+    assert runs == list(behaviours.simulate(**counter, seed=7, count=12, length=5))
