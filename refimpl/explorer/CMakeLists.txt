@@ -1,5 +1,5 @@
 # The litmus engine: the machines, and the search over them.
-file(GLOB sources CONFIGURE_DEPENDS *.c ../machine/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c ../machine/*.c ../machine/*/*.c)
 add_library(perdure-engine SHARED ${sources})
 target_include_directories(perdure-engine PUBLIC ../include)
 
@@ -17,3 +17,4 @@ if(SKBUILD)
 endif()
 
 perdure_test(machine_test perdure-engine)
+perdure_test(hops_test perdure-engine)

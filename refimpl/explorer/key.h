@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { KEY_CAPACITY = 32768, KEY_DIGIT_BITS = 7, KEY_MORE = 1 << KEY_DIGIT_BITS };
+enum { KEY_CAPACITY = 57344, KEY_DIGIT_BITS = 7, KEY_MORE = 1 << KEY_DIGIT_BITS };
 
 struct key {
     size_t length;

@@ -38,4 +38,4 @@ static bool make(struct context *context, struct run *run, const struct move *mo
     return true;
 }
 
-const struct strategy plain_strategy = {settle, list_moves, make, run_key};
+const struct strategy plain_strategy = {MAX_MOVES, settle, list_moves, make, run_key};

@@ -153,4 +153,4 @@ static bool make(struct context *context, struct run *run, const struct move *mo
     return true;
 }
 
-const struct strategy reduced_strategy = {settle, list_moves, make, digest};
+const struct strategy reduced_strategy = {MAX_MOVES, settle, list_moves, make, digest};

@@ -145,8 +145,14 @@ bool run_request(const struct plan *plan, const struct run *run, uint32_t thread
     if (has_address(in->opcode))
         step->location = plan_locate(plan, fetch(&run->cpu, in->address));
     if (in->opcode == PERDURE_OP_STORE || in->opcode == PERDURE_OP_RMW)
-        step->value =
-            evaluate(&run->cpu, in, perdure_machine_visible(&run->machine, step->location));
+        step->value = evaluate(&run->cpu, in,
+                               in->opcode == PERDURE_OP_RMW
+                                   ? perdure_machine_read(&run->machine, thread, step->location)
+                                   : 0);
+    /* A dfence ends its epoch before it stalls. */
+    if (in->opcode == PERDURE_OP_DFENCE && is_hops(&run->machine) &&
+        !(run->cpu.stalled & bit(thread)))
+        step->action = PERDURE_OFENCE;
     return true;
 }
 
@@ -157,12 +163,26 @@ static void record(struct context *context, const struct perdure_event *event)
     context->event_count++;
 }
 
+/* Moves the thread past its request, unless that only began a dfence. Returns its index. */
+static uint32_t advance(const struct plan *plan, struct run *run, const struct perdure_step *step)
+{
+    uint32_t pc = run->cpu.pc[step->thread];
+    if (is_hops(&run->machine) &&
+        plan->threads[step->thread].code[pc].opcode == PERDURE_OP_DFENCE) {
+        run->cpu.stalled ^= (uint16_t)bit(step->thread);
+        if (step->action == PERDURE_OFENCE)
+            return pc;
+    }
+    run->cpu.pc[step->thread]++;
+    return pc;
+}
+
 void run_step(struct context *context, struct run *run, const struct perdure_step *step)
 {
     bool is_request = step->action < PERDURE_DRAIN;
     struct perdure_event event = {.step = *step};
     if (is_request)
-        event.instruction = run->cpu.pc[step->thread]++;
+        event.instruction = advance(&context->plan, run, step);
     if (step->action == PERDURE_LOAD || step->action == PERDURE_RMW) {
         int32_t reg = context->plan.threads[step->thread].code[event.instruction].destination;
         event.read = perdure_machine_read(&run->machine, step->thread, step->location);
@@ -188,7 +208,8 @@ bool run_has_ended(const struct plan *plan, const struct run *run)
 {
     for (uint32_t thread = 0; thread < plan->observer; thread++)
         if (run->cpu.pc[thread] < plan->threads[thread].length ||
-            !buffer_is_empty(&run->machine, thread))
+            !buffer_is_empty(&run->machine, thread) ||
+            (is_hops(&run->machine) && run->machine.hops.cores[thread].store_count > 0))
             return false;
     return true;
 }

@@ -11,7 +11,8 @@
 struct cpu {
     uint16_t pc[PERDURE_MAX_THREADS + 1];
     uint16_t crashed; /* from the start, if there is no observer */
-    uint32_t discard; /* why the run is over, or 0 */
+    uint16_t discard; /* why the run is over, or 0 */
+    uint16_t stalled; /* as bits, the threads that HOPS holds in a dfence */
     uint8_t jumps[PERDURE_MAX_LOOPS];
     perdure_value registers[PERDURE_MAX_REGISTERS];
 };
@@ -25,6 +26,7 @@ struct run {
 struct context {
     struct plan plan;
     enum perdure_status status;
+    uint32_t discards;
     struct perdure_event *events; /* only while a witness is being written */
     size_t event_capacity;
     size_t event_count;

@@ -11,7 +11,7 @@ struct frame {
     size_t move_count;
     size_t moves_made;
     struct run run;
-    struct move moves[MAX_MOVES];
+    struct move moves[];
 };
 
 struct perdure_search {
@@ -25,10 +25,27 @@ struct perdure_search {
     struct key_set outcomes;
     uint64_t max_states;
     uint64_t spare_bytes;
-    uint32_t discards;
     struct key key;
     struct run replay;
 };
+
+static const struct strategy *strategy_for(const struct perdure_search_options *options)
+{
+    if (options->model == PERDURE_HOPS)
+        return options->reduce ? &reduced_hops_strategy : &plain_hops_strategy;
+    return options->reduce ? &reduced_strategy : &plain_strategy;
+}
+
+static enum perdure_status create_machine(struct perdure_machine **machine,
+                                          const struct perdure_program *program,
+                                          const struct perdure_search_options *options)
+{
+    if (options->model == PERDURE_HOPS)
+        return perdure_hops_create(machine, options->hops, program->thread_count,
+                                   program->locations, program->location_count);
+    return perdure_machine_create(machine, options->model, program->thread_count,
+                                  program->locations, program->location_count);
+}
 
 enum perdure_status perdure_search_create(struct perdure_search **search,
                                           const struct perdure_program *program,
@@ -37,14 +54,13 @@ enum perdure_status perdure_search_create(struct perdure_search **search,
     struct perdure_search *made = calloc(1, sizeof *made);
     if (made == NULL)
         return PERDURE_MEMORY_LIMIT;
-    made->strategy = options->reduce ? &reduced_strategy : &plain_strategy;
+    made->strategy = strategy_for(options);
     made->max_states = options->max_states;
     made->spare_bytes = options->max_bytes;
 
     enum perdure_status status = plan_make(&made->context.plan, program);
     if (status == PERDURE_OK)
-        status = perdure_machine_create(&made->fresh_machine, options->model, program->thread_count,
-                                        program->locations, program->location_count);
+        status = create_machine(&made->fresh_machine, program, options);
     /* A thread would wait for ever at a fence that the model lacks. */
     for (size_t thread = 0; status == PERDURE_OK && thread < program->thread_count; thread++)
         if (made->context.plan.threads[thread].outlooks[0].opcodes &
@@ -77,12 +93,13 @@ void perdure_search_destroy(struct perdure_search *search)
 static struct frame *frame_above_top(struct perdure_search *search)
 {
     struct frame **link = search->top == NULL ? &search->root : &search->top->child;
-    if (*link == NULL && search->spare_bytes >= sizeof **link) {
-        *link = malloc(sizeof **link);
+    size_t size = sizeof **link + search->strategy->max_moves * sizeof(struct move);
+    if (*link == NULL && search->spare_bytes >= size) {
+        *link = malloc(size);
         if (*link != NULL) {
             (*link)->parent = search->top;
             (*link)->child = NULL;
-            search->spare_bytes -= sizeof **link;
+            search->spare_bytes -= size;
         }
     }
     return *link;
@@ -117,7 +134,7 @@ static bool enter(struct perdure_search *search, struct frame *frame, perdure_va
     const struct plan *plan = &search->context.plan;
     struct run *run = &frame->run;
     search->strategy->settle(&search->context, run);
-    search->discards |= run->cpu.discard;
+    search->context.discards |= run->cpu.discard;
     if (run->cpu.discard || search->context.status != PERDURE_OK)
         return false;
 
@@ -194,5 +211,5 @@ size_t perdure_search_witness(struct perdure_search *search, struct perdure_even
 
 struct perdure_search_report perdure_search_report(const struct perdure_search *search)
 {
-    return (struct perdure_search_report){search->states.count, search->discards};
+    return (struct perdure_search_report){search->states.count, search->context.discards};
 }

@@ -21,9 +21,10 @@ enum {
 };
 
 struct strategy {
+    size_t max_moves; /* from any one state */
     /* Takes whatever steps are not worth a choice. */
     void (*settle)(struct context *context, struct run *run);
-    size_t (*moves)(const struct plan *plan, struct run *run, struct move moves[MAX_MOVES]);
+    size_t (*moves)(const struct plan *plan, struct run *run, struct move *moves);
     /* False if the move turns out to be impossible. */
     bool (*make)(struct context *context, struct run *run, const struct move *move);
     void (*key)(const struct plan *plan, const struct run *run, struct key *key);
@@ -31,6 +32,8 @@ struct strategy {
 
 extern const struct strategy plain_strategy;
 extern const struct strategy reduced_strategy;
+extern const struct strategy plain_hops_strategy;
+extern const struct strategy reduced_hops_strategy;
 
 /* Every request and background step that the machine allows. */
 size_t enabled_steps(const struct plan *plan, const struct run *run,

@@ -1,5 +1,5 @@
 /* The public face of the machine: checks arguments, and hands steps to the model. */
-#include "state.h"
+#include "hops/hops.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,12 +8,12 @@ static const struct model *const models[] = {
     [PERDURE_TSO_BEP] = &tso_bep_model,
     [PERDURE_STRICT] = &strict_model,
     [PERDURE_PX86] = &px86_model,
+    [PERDURE_HOPS] = &hops_model,
 };
 
-enum perdure_status perdure_machine_create(struct perdure_machine **machine,
-                                           enum perdure_model model, size_t thread_count,
-                                           const struct perdure_location *locations,
-                                           size_t location_count)
+static enum perdure_status create(struct perdure_machine **machine, enum perdure_model model,
+                                  const struct perdure_hops_options *options, size_t thread_count,
+                                  const struct perdure_location *locations, size_t location_count)
 {
     if ((size_t)model >= sizeof models / sizeof models[0] || thread_count > PERDURE_MAX_THREADS ||
         location_count > PERDURE_MAX_LOCATIONS)
@@ -29,9 +29,30 @@ enum perdure_status perdure_machine_create(struct perdure_machine **machine,
         made->cells[i].durable = locations[i].initial;
         made->cells[i].is_volatile = locations[i].is_volatile;
     }
+    if (is_hops(made) && !hops_configure(made, options)) {
+        free(made);
+        return PERDURE_INVALID;
+    }
     perdure_machine_crash(made); /* a new machine is one that has just come up */
     *machine = made;
     return PERDURE_OK;
+}
+
+enum perdure_status perdure_machine_create(struct perdure_machine **machine,
+                                           enum perdure_model model, size_t thread_count,
+                                           const struct perdure_location *locations,
+                                           size_t location_count)
+{
+    return create(machine, model, NULL, thread_count, locations, location_count);
+}
+
+enum perdure_status perdure_hops_create(struct perdure_machine **machine,
+                                        const struct perdure_hops_options *options,
+                                        size_t thread_count,
+                                        const struct perdure_location *locations,
+                                        size_t location_count)
+{
+    return create(machine, PERDURE_HOPS, options, thread_count, locations, location_count);
 }
 
 void perdure_machine_destroy(struct perdure_machine *machine)
@@ -41,6 +62,8 @@ void perdure_machine_destroy(struct perdure_machine *machine)
 
 void perdure_machine_crash(struct perdure_machine *machine)
 {
+    if (is_hops(machine))
+        hops_crash(machine);
     machine->slots_used = 0;
     machine->buffered = machine->pending = (struct set){0};
     memset(machine->cores, 0, sizeof machine->cores);
@@ -71,12 +94,15 @@ static bool is_in_range(const struct perdure_machine *machine, const struct perd
                set_has(&machine->buffered, slot_of(machine, step->thread, step->entry));
     case PERDURE_PERSIST:
         return has_location;
+    default:
+        return false;
     }
-    return false;
 }
 
 bool perdure_machine_allows(const struct perdure_machine *machine, const struct perdure_step *step)
 {
+    if (is_hops(machine))
+        return hops_allows(machine, step);
     if (!is_in_range(machine, step) || !(machine->model->actions & bit(step->action)))
         return false;
     if (step->action == PERDURE_PERSIST)
@@ -99,6 +125,8 @@ static struct perdure_step step_of(const struct perdure_machine *machine,
 size_t perdure_machine_background(const struct perdure_machine *machine,
                                   struct perdure_step steps[PERDURE_MAX_BACKGROUND_STEPS])
 {
+    if (is_hops(machine))
+        return hops_background(machine, steps);
     size_t count = 0;
     for (uint32_t thread = 0; thread < machine->thread_count; thread++) {
         const struct core *core = &machine->cores[thread];
@@ -133,6 +161,8 @@ static bool lacks_a_slot(const struct perdure_machine *machine, const struct per
 enum perdure_status perdure_machine_take(struct perdure_machine *machine,
                                          const struct perdure_step *step)
 {
+    if (is_hops(machine))
+        return hops_take(machine, step);
     if (!perdure_machine_allows(machine, step))
         return PERDURE_NOT_ENABLED;
     if (lacks_a_slot(machine, step))
@@ -148,6 +178,8 @@ enum perdure_status perdure_machine_take(struct perdure_machine *machine,
 perdure_value perdure_machine_read(const struct perdure_machine *machine, uint32_t thread,
                                    uint32_t location)
 {
+    if (is_hops(machine))
+        return hops_read(machine, thread, location);
     uint32_t source = state_source(machine, thread, location);
     return source == NO_SLOT ? machine->cells[location].visible : machine->entries[source].value;
 }
@@ -159,5 +191,5 @@ perdure_value perdure_machine_visible(const struct perdure_machine *machine, uin
 
 perdure_value perdure_machine_durable(const struct perdure_machine *machine, uint32_t location)
 {
-    return machine->cells[location].durable;
+    return is_hops(machine) ? hops_stored(machine, location) : machine->cells[location].durable;
 }

@@ -1,4 +1,5 @@
 #include "state.h"
+#include "hops/hops.h"
 
 #include <string.h>
 
@@ -7,7 +8,10 @@ void state_copy(struct perdure_machine *to, const struct perdure_machine *from)
     memcpy(to, from,
            offsetof(struct perdure_machine, cores) + from->thread_count * sizeof(struct core));
     memcpy(to->cells, from->cells, from->location_count * sizeof(struct cell));
-    memcpy(to->entries, from->entries, from->slots_used * sizeof(struct entry));
+    if (is_hops(from))
+        hops_copy(to, from);
+    else
+        memcpy(to->entries, from->entries, from->slots_used * sizeof(struct entry));
 }
 
 uint32_t state_issue(struct perdure_machine *machine, enum perdure_action action,

@@ -13,6 +13,7 @@
 #ifndef PERDURE_STATE_H
 #define PERDURE_STATE_H
 
+#include "hops/state.h"
 #include "set.h"
 
 #include <perdure/machine.h>
@@ -54,7 +55,10 @@ struct perdure_machine {
     struct set pending;
     struct core cores[PERDURE_MAX_THREADS];
     struct cell cells[PERDURE_MAX_LOCATIONS];
-    struct entry entries[PERDURE_MAX_STORES];
+    union {
+        struct entry entries[PERDURE_MAX_STORES];
+        struct hops hops; /* it has buffers of its own, and shares only the cells */
+    };
 };
 
 /* The rules of one model. `take` is only given steps that `allows` accepts. */
@@ -67,6 +71,12 @@ struct model {
 extern const struct model tso_bep_model;
 extern const struct model strict_model;
 extern const struct model px86_model;
+extern const struct model hops_model;
+
+static inline bool is_hops(const struct perdure_machine *machine)
+{
+    return machine->model == &hops_model;
+}
 
 static inline uint32_t slot_of(const struct perdure_machine *machine, uint32_t thread,
                                uint32_t number)

@@ -16,6 +16,7 @@
 #ifndef PERDURE_EXPLORE_H
 #define PERDURE_EXPLORE_H
 
+#include <perdure/hops.h>
 #include <perdure/program.h>
 
 struct perdure_search_options {
@@ -23,13 +24,16 @@ struct perdure_search_options {
     bool reduce; /* skip runs and merge states that cannot change the outcomes */
     uint64_t max_states;
     uint64_t max_bytes;
+    const struct perdure_hops_options *hops; /* for PERDURE_HOPS, or NULL */
 };
 
-/* Why a run was discarded, as bits. herd7 discards the same runs. */
+/* Why a run was discarded, as bits. herd7 discards the same runs, and has no deadlocks. */
 enum perdure_discard {
     PERDURE_UNROLL_EXCEEDED = 1,
     PERDURE_BAD_CONDITION = 2, /* a branch on a value that is neither 0 nor 1 */
-    PERDURE_BAD_ADDRESS = 4    /* an access to an address that is no location's */
+    PERDURE_BAD_ADDRESS = 4,   /* an access to an address that is no location's */
+    /* A HOPS persist buffer is stuck. The run is discarded only if a thread waits for it. */
+    PERDURE_DEADLOCK = 8
 };
 
 struct perdure_search_report {

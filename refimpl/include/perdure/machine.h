@@ -36,7 +36,8 @@ typedef int64_t perdure_value;
 enum perdure_model {
     PERDURE_TSO_BEP, /* stores persist in epoch-happens-before and coherence order */
     PERDURE_STRICT,  /* stores persist in the order in which they became visible */
-    PERDURE_PX86     /* Intel's x86: only flushes and fences order persists */
+    PERDURE_PX86,    /* Intel's x86: only flushes and fences order persists */
+    PERDURE_HOPS     /* hardware that implements TSO-BEP: see <perdure/hops.h> */
 };
 
 /* Each action uses the fields of a step that are named beside it. */
@@ -52,8 +53,20 @@ enum perdure_action {
     PERDURE_CLFLUSHOPT, /* thread, location; only in Px86, where clwb is the same */
 
     /* Background steps. */
-    PERDURE_DRAIN,  /* thread, entry: that entry leaves the store buffer */
-    PERDURE_PERSIST /* location: its oldest visible store that is not durable becomes so */
+    PERDURE_DRAIN,   /* thread, entry: that entry leaves the store buffer */
+    PERDURE_PERSIST, /* location: its oldest visible store that is not durable becomes so */
+
+    /* HOPS has these in place of PERDURE_PERSIST. `entry` is a place in a persist buffer. */
+    PERDURE_SEND,   /* thread, entry: a write request leaves for its controller */
+    PERDURE_WRITE,  /* thread, entry: the controller makes it durable */
+    PERDURE_ACK,    /* thread, entry: the acknowledgement arrives, and frees the entry */
+    PERDURE_REPORT, /* thread: GlobalTS learns which of its epochs are durable */
+    PERDURE_RETIRE, /* entry, a controller: its oldest queued write reaches the device */
+
+    /* Only in HOPS. They need never happen, so they do not count as background steps. */
+    PERDURE_EVICT,   /* thread, location, a line: it leaves that private cache */
+    PERDURE_DISCARD, /* location, a line: it leaves the last-level cache */
+    PERDURE_SWITCH   /* thread, entry, a later thread: the two trade cores */
 };
 
 struct perdure_step {
