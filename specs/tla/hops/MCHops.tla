@@ -8,6 +8,7 @@ EXTENDS HopsRefinement, FiniteSets
 CONSTANTS Threads, PersistentLocs, VolatileLocs, \* how many of each
           LineSize,  \* locations in a cache line
           MaxStores,
+          Writes,    \* how programs may write: "store", "rmw" or both
           Evictions, \* FALSE for caches that never run out of room
           Prompt     \* TRUE to delay no Send, Ack or Report: see Urgent
 
@@ -32,7 +33,7 @@ Targets ==
 
 Instructions ==
     IF StoresMade = MaxStores THEN {}
-    ELSE {<<op, t, x, stores[x] + 1>> : op \in {"store", "rmw"}, t \in Writers, x \in Targets}
+    ELSE {<<op, t, x, stores[x] + 1>> : op \in Writes, t \in Writers, x \in Targets}
          \cup {<<"load", t, x>> : t \in Thread, x \in Loc}
          \cup {<<fence, t>> : fence \in {"mfence", "ofence", "dfence"}, t \in Thread}
 
@@ -82,7 +83,7 @@ BeforeTheCrash == step[1] # "crash"
 (* The hardware never depends on a thread to get on with its work. *)
 
 IsStuck ==
-    /\ Awaited # {} \/ \E c \in Core : ~IsFlushed(c)
+    /\ \E c \in Core : ~IsFlushed(c)
     /\ Urgent = {} /\ \A s \in Leisurely : ~ENABLED Take(s)
 
 NoDeadlock == ~IsStuck
