@@ -6,9 +6,11 @@ from typing import Any
 import click
 
 from perdure.cli import options
+from perdure.cli.hardware import options as hardware_options
 from perdure.engines import Options
 from perdure.engines.comparison import Comparison, compare
 from perdure.errors import BadInputError, Exit, worst
+from perdure.hops import Hardware
 from perdure.litmus import log, parser, sources
 from perdure.litmus.models import ENGINES, MODELS
 from perdure.litmus.question import Question
@@ -65,6 +67,7 @@ def _bad_input_as_json(error: BadInputError) -> dict[str, Any]:
 @click.command("litmus")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @options.question
+@hardware_options
 @click.option(
     "--engine",
     "choices",
@@ -83,6 +86,7 @@ def command(
     model: str | None,
     crash: bool,
     unroll: int,
+    hardware: Hardware,
     choices: tuple[str, ...],
     as_json: bool,
     **limits: Any,
@@ -93,7 +97,7 @@ def command(
     """
     engines, settings = _engines(choices, model), Options(**limits)
     statuses, entries, agreed = [], [], 0
-    for result in _results(_questions(paths, model, crash, unroll), engines, settings):
+    for result in _results(_questions(paths, model, crash, unroll, hardware), engines, settings):
         statuses.append(result.status)
         if isinstance(result, BadInputError):
             click.echo(result, err=True)

@@ -14,6 +14,7 @@ _WARNINGS = {
     Discard.UNROLL_EXCEEDED: "runs past the unrolling bound were discarded; see --unroll",
     Discard.BAD_CONDITION: "runs that branch on a value other than 0 or 1 were discarded",
     Discard.BAD_ADDRESS: "runs that access an address which is no location's were discarded",
+    Discard.DEADLOCK: "some runs deadlock; those in which a thread is stuck were discarded",
 }
 
 

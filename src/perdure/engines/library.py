@@ -7,14 +7,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from perdure import resources
+from perdure import hops, resources
 from perdure.litmus import program as ir
 from perdure.tools import process
 
 _BUILD_SECONDS = 300
 _NO_REGISTER = -1
 
-MODEL_NUMBERS = {"tso-bep": 0, "strict": 1, "px86": 2}
+MODEL_NUMBERS = {"tso-bep": 0, "strict": 1, "px86": 2, "hops": 3}
 
 #: The actions that follow a thread's own, which are its opcodes.
 DRAIN, PERSIST = 9, 10
@@ -81,6 +81,7 @@ class SearchOptions(Structure):
         ("reduce", c_bool),
         ("max_states", c_uint64),
         ("max_bytes", c_uint64),
+        ("hops", POINTER(hops.COptions)),
     )
 
 
@@ -149,7 +150,7 @@ def load(root: Path) -> ctypes.CDLL:
         from perdure.tools.catalog import CC
 
         refimpl = root / "refimpl"
-        sources = [*refimpl.glob("machine/*.c"), *refimpl.glob("explorer/*.c")]
+        sources = [*refimpl.glob("machine/**/*.c"), *refimpl.glob("explorer/*.c")]
         with process.scratch() as folder:
             flags = ["-std=c11", "-O1", "-shared", "-fPIC", f"-I{refimpl / 'include'}"]
             process.output(

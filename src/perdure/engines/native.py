@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from ctypes import byref, c_int64, c_size_t, c_void_p
+from ctypes import byref, c_int64, c_size_t, c_void_p, pointer
 from typing import Self
 
 from perdure.engines import Answer, Options, in_batches, library
@@ -27,6 +27,7 @@ class Search:
             options.reduce,
             options.max_states,
             options.max_memory << 20,
+            pointer(question.hardware.for_c()),
         )
         create = self._engine.perdure_search_create
         if status := create(byref(self._handle), byref(self._program), byref(limits)):

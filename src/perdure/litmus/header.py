@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from perdure import hops
 from perdure.errors import BadInputError, Place, suggest
 from perdure.litmus.models import MODELS
 from perdure.litmus.syntax import Dialect, Expectation, default_model
@@ -11,7 +12,7 @@ _STRING_OR_COMMENT = re.compile(r'"[^"\n]*"|\(\*|(?<![\w+.-])(?:#|//).*')
 _BRACKET = re.compile(r"\(\*|\*\)")
 _TITLE = re.compile(r"\s*(\S+)(?:[^\S\n]+([^\s{]+))?")
 _HEADER_ITEM = re.compile(r'"[^"\n]*"|^[^\S\n]*(\w+)[^\S\n]*=(.*)|\{', re.M)
-_RESULT = re.compile(r"\bResult(?:\[([\w-]+)\])?:[ \t]*(\w+)(?:,\s+(\d{1,9})\s+states?)?")
+_RESULT = re.compile(r"\bResult(?:\[([\w/-]+)\])?:[ \t]*(\w+)(?:,\s+(\d{1,9})\s+states?)?")
 _OBSERVATIONS = ("Never", "Sometimes", "Always")
 
 
@@ -62,9 +63,9 @@ def _expectations(
     found = {}
     for result in (match for span in comments for match in _RESULT.finditer(text, *span)):
         model, word = result[1] or default_model(dialect), result[2].capitalize()
-        if model not in MODELS:
+        if model not in (known := {*MODELS, *hops.LABELS}):
             place = place_at(file, text, result.start(1))
-            raise BadInputError(f"there is no model `{model}`", place, suggest(model, MODELS))
+            raise BadInputError(f"there is no model `{model}`", place, suggest(model, known))
         if word in _OBSERVATIONS:
             found[model] = Expectation(word, int(result[3]) if result[3] else None)
         elif (hint := suggest(word, _OBSERVATIONS)).startswith("did you mean"):

@@ -14,4 +14,5 @@ MODELS = {
     "tso-bep": Model(ENGINES),
     "strict": Model(ENGINES),
     "px86": Model(ENGINES, uses_x86_fences=True),
+    "hops": Model(("native",)),
 }

@@ -1,10 +1,11 @@
 """A test put to a model, and the answer to it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntFlag
 
 from perdure.errors import BadInputError, Place
+from perdure.hops import Hardware
 from perdure.litmus import condition, lisa, mapping, x86
 from perdure.litmus.assembler import Symbols
 from perdure.litmus.condition import Address, Equal, Key, Location, Quantifier, Register, Value
@@ -32,6 +33,7 @@ class Discard(IntFlag):
     UNROLL_EXCEEDED = 1
     BAD_CONDITION = 2
     BAD_ADDRESS = 4
+    DEADLOCK = 8
 
 
 @dataclass(frozen=True)
@@ -70,10 +72,10 @@ def in_order(states: Iterable[State]) -> list[State]:
     return sorted(states, key=lambda state: [(isinstance(v, Address), v) for v in state])
 
 
-def _asks_for_crash(test: Test) -> bool:
-    answer = test.header.get("crash", "no").lower()
+def _asks_for(test: Test, field: str) -> bool:
+    answer = test.header.get(field.lower(), "no").lower()
     if answer not in ("yes", "no"):
-        raise BadInputError(f"`Crash={answer}` should be `yes` or `no`", Place(test.file))
+        raise BadInputError(f"`{field}={answer}` should be `yes` or `no`", Place(test.file))
     return answer == "yes"
 
 
@@ -86,9 +88,15 @@ class Question:
         model: str | None = None,
         crash: bool = False,
         unroll: int = DEFAULT_UNROLL,
+        hardware: Hardware | None = None,
     ) -> None:
         self.test = test
         self.model = model or test.default_model
+        hardware = hardware or Hardware()
+        #: Only the model `hops` has any.
+        self.hardware = (
+            replace(hardware, migration=True) if _asks_for(test, "Migration") else hardware
+        )
         self.shown = _in_order({*test.shown, *condition.keys(test.condition)})
         #: What an engine reports, in this order.
         self.probed = self.shown + _in_order(condition.keys(test.filter) - set(self.shown))
@@ -99,9 +107,10 @@ class Question:
         threads = {f"P{n}": c for n, c in enumerate(code) if not (observer and c is observer)}
 
         #: Whether the locations in `probed` are read after a crash.
-        self.reads_after_crash = (_asks_for_crash(test) or crash) and not observer
-        changed_by_flag = self.reads_after_crash and not _asks_for_crash(test)
-        self.expectation = None if changed_by_flag else test.expectations.get(self.model)
+        self.reads_after_crash = (_asks_for(test, "Crash") or crash) and not observer
+        changed_by_flag = self.reads_after_crash and not _asks_for(test, "Crash")
+        label = hardware.label if self.model == "hops" else self.model
+        self.expectation = test.expectations.get(label) if label and not changed_by_flag else None
 
         probes = [self._probe(key) for key in self.probed]
         self.program = Program(
