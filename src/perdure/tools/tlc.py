@@ -33,8 +33,12 @@ def check(
     workers: int = 1,
     memory_mb: int = 4096,
     options: Sequence[str | Path] = (),
+    is_brief: bool = False,
 ) -> Report:
-    """Model-checks a module, which may extend any under `specs`, with a configuration's text."""
+    """Model-checks a module, which may extend any under `specs`, with a configuration's text.
+
+    For a run of a few seconds, `is_brief` halves the work by leaving Java's optimiser out.
+    """
     library = os.pathsep.join(sorted({str(path.parent) for path in specs.rglob("*.tla")}))
     with process.scratch() as folder:
         # TLC looks for the configuration beside the module, and writes there.
@@ -42,6 +46,7 @@ def check(
         (folder / f"{module.stem}.cfg").write_text(config)
         java: process.Command = [
             *(JAVA.path(), "-XX:+UseParallelGC", f"-Xmx{memory_mb}m", "-Xss64m"),
+            *["-XX:TieredStopAtLevel=1"] * is_brief,
             *(f"-DTLA-Library={library}", f"-Djava.io.tmpdir={folder}", "-cp", TLC.path()),
         ]
         done = process.run(
