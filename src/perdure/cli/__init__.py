@@ -13,6 +13,7 @@ COMMANDS = (
     "doctor",
     "litmus",
     "setup",
+    "traces",
     "verify",
 )
 
