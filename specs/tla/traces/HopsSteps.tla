@@ -28,4 +28,13 @@ EntrySteps(name, stage) ==
     UNION {{<<name, c, i - 1>> : i \in {i \in DOMAIN persistBuffer[c] : IsAt(c, i, stage)}}
            : c \in Core}
 
+\* Every step that might be enabled, in which any store writes v.
+Steps(v) ==
+    ({"store", "rmw"} \X Thread \X Loc \X {v}) \cup ({"load"} \X Thread \X Loc)
+    \cup ({"mfence", "ofence", "dfence"} \X Thread) \cup ({"switch"} \X Thread \X Thread)
+    \cup EntrySteps("send", "waiting") \cup EntrySteps("write", "sent")
+    \cup EntrySteps("ack", "written") \cup ({"drain", "report"} \X Core)
+    \cup ({"retire"} \X Controller) \cup ({"evict"} \X Core \X Line) \cup ({"discard"} \X Line)
+    \cup {<<"crash">>}
+
 =============================================================================

@@ -13,4 +13,10 @@ Take(s) ==
       [] s[1] = "persist" -> Persist(s[2])
       [] s[1] = "crash"   -> Crash
 
+\* Every step, enabled or not, in which any store writes v.
+Steps(v) ==
+    ({"store", "rmw"} \X Thread \X Loc \X {v}) \cup ({"load"} \X Thread \X Loc)
+    \cup ({"mfence", "ofence", "dfence", "drain"} \X Thread)
+    \cup ({"persist"} \X Loc) \cup {<<"crash">>}
+
 =============================================================================

@@ -38,11 +38,17 @@ def _function_or_record(fields: dict[str, Any]) -> dict[Any, Any]:
     return dict(zip(map(_hashable, fields[""][::2]), fields[""][1::2], strict=True))
 
 
+def _array_or_record(fields: dict[str, Any]) -> list[Any] | dict[Any, Any]:
+    value = _function_or_record(fields)
+    return [value[index] for index in range(len(value))] if "" in fields else value
+
+
 def _members(interval: re.Match[str]) -> str:
     return f"{{{','.join(map(str, range(int(interval[1]), int(interval[2]) + 1)))}}}"
 
 
-def parse_value(text: str) -> Any:
+def parse_value(text: str, *, arrays: bool = False) -> Any:
+    """With `arrays`, every function is one on 0..n, and becomes a list."""
     pieces = _STRING.split(text)
     code = "\0".join(pieces[::2])
     if ".." in code:
@@ -51,7 +57,8 @@ def parse_value(text: str) -> Any:
     for old, new in _AS_JSON:
         code = code.replace(old, new)
     pieces[::2] = code.split("\0")
-    return json.loads("".join(pieces), object_hook=_function_or_record)
+    hook = _array_or_record if arrays else _function_or_record
+    return json.loads("".join(pieces), object_hook=hook)
 
 
 def parse_state(text: str) -> State:

@@ -1,0 +1,155 @@
+import json
+from itertools import chain
+from pathlib import Path
+from typing import TextIO
+
+import click
+
+from perdure import resources
+from perdure.cli.hardware import options as hardware_options
+from perdure.cli.options import SECONDS
+from perdure.engines import Options
+from perdure.errors import BadInputError, Exit, NoAnswerError, Place, worst
+from perdure.hops import Hardware
+from perdure.litmus.program import MAX_LOCATIONS, MAX_THREADS
+from perdure.traces import jsonl, spec
+from perdure.traces.machine import FORMS, Machine
+from perdure.traces.replay import ENGINES, replay
+
+JSON_VERSION = 1
+
+# Threads, and persistent locations.
+_SMALL, _LARGER = (2, 1), (3, 3)
+
+_timeout = click.option(
+    "--timeout", type=SECONDS, metavar="SECONDS", default=Options.timeout, help="For a run of TLC."
+)
+_root = click.option(
+    "--root",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    default=resources.ROOT,
+    help="A folder with your own copy of specs/ and refimpl/.",
+)
+
+
+@click.group("traces")
+def command() -> None:
+    """Crash traces, to check the C machines or a simulator of your own against the specs."""
+
+
+@command.command("generate", context_settings={"show_default": True})
+@click.option("--model", type=click.Choice(list(FORMS)), default="hops")
+@click.option(
+    "--cover",
+    type=click.IntRange(1, 20),
+    metavar="N",
+    help="Take every transition of every program of N instructions, instead of random steps.",
+)
+@click.option("--count", type=click.IntRange(1), metavar="N", default=100, help="Random traces.")
+@click.option(
+    "--length",
+    type=click.IntRange(1, spec.MAX_STEPS - 1),
+    metavar="N",
+    default=40,
+    help="Steps before a random trace's last crash.",
+)
+@click.option("--seed", type=int, default=0)
+@click.option("--engine", type=click.Choice(list(ENGINES)), default="tlc", help="Whose traces.")
+@click.option("--threads", type=click.IntRange(1, MAX_THREADS), show_default="3; to cover, 2")
+@click.option(
+    "--persistent",
+    type=click.IntRange(1, MAX_LOCATIONS),
+    show_default="3; to cover, 1",
+    help="Locations.",
+)
+@click.option("--volatile", type=click.IntRange(0, MAX_LOCATIONS), default=1, help="Locations.")
+@click.option("--line-size", type=click.IntRange(1), default=1, help="HOPS: locations in a line.")
+@hardware_options
+@click.option("-o", "--output", type=click.File("w", "utf-8", lazy=True), default="-")
+@_timeout
+@_root
+def generate(
+    model: str,
+    cover: int | None,
+    count: int,
+    length: int,
+    seed: int,
+    engine: str,
+    threads: int | None,
+    persistent: int | None,
+    volatile: int,
+    line_size: int,
+    hardware: Hardware,
+    output: TextIO,
+    timeout: float,
+    root: Path,
+) -> Exit:
+    """Write traces as JSON Lines. Each ends with a crash."""
+    usual = _SMALL if cover else _LARGER
+    sizes = threads or usual[0], persistent or usual[1], volatile, line_size
+    machine, options = Machine.laid_out(model, *sizes, hardware=hardware), Options(root, timeout)
+    if cover and engine != "tlc":
+        raise click.UsageError("--cover needs --engine tlc.")
+
+    covered = spec.cover(machine, cover, options) if cover else None
+    if covered:
+        traces = covered.covering_traces()
+    else:
+        traces = ENGINES[engine].random_traces(machine, count, length, seed, options)
+    traces = chain([next(traces)], traces)  # if TLC fails, an older file is left as it was
+    totals = jsonl.Totals()
+    try:
+        output.writelines(jsonl.encode(machine, traces, totals))
+        output.flush()
+    except BrokenPipeError:
+        raise  # click ends quietly
+    except OSError as error:
+        raise NoAnswerError(f"cannot write: {error.strerror}", Place(output.name)) from None
+
+    summary = f"wrote {totals}"
+    if covered:
+        graph = covered.graph
+        summary += (
+            f", which take all {graph.transitions:,} transitions of {len(graph.edges):,} states"
+        )
+    click.echo(summary, err=True)
+    return Exit.OK
+
+
+@command.command("replay")
+@click.argument("paths", metavar="FILE...", nargs=-1, required=True)
+@click.option(
+    "--engine",
+    type=click.Choice(list(ENGINES)),
+    default="native",
+    show_default=True,
+    help="The C machine, or TLC on the spec.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
+@_timeout
+@_root
+def replay_files(
+    paths: tuple[str, ...], engine: str, as_json: bool, timeout: float, root: Path
+) -> Exit:
+    """Drive a machine through traces, and compare it with them after every step.
+
+    A FILE of `-` is standard input.
+    """
+    statuses, entries = [], []
+    for path in paths:
+        try:
+            with click.open_file(path, encoding="utf-8-sig", errors="replace") as file:
+                result = replay(path, jsonl.lines_of(file), engine, Options(root, timeout))
+        except OSError as error:
+            raise BadInputError(f"cannot read this: {error.strerror}", Place(path)) from None
+        statuses.append(Exit.VIOLATION if result.divergence else Exit.OK)
+        counts = {"traces": result.totals.traces, "steps": result.totals.steps}
+        entries.append(
+            {"file": path, **counts, "taken": result.taken, "divergence": result.divergence}
+        )
+        if not as_json:
+            never = f"; none takes {', '.join(result.never_taken)}" * bool(result.never_taken)
+            click.echo(result.divergence or f"{path}: {result.totals}, with no divergence{never}")
+    if as_json:
+        click.echo(json.dumps({"version": JSON_VERSION, "files": entries}, indent=2))
+    return worst(statuses)
