@@ -149,4 +149,8 @@ Next ==
 
 Spec == Init /\ [][Next]_hardware
 
+\* It asks nothing of the threads.
+Fairness ==
+    \A c \in Core : WF_hardware(Drain(c)) /\ WF_hardware(WriteBack(c)) /\ WF_hardware(Report(c))
+
 =============================================================================

@@ -66,4 +66,7 @@ RefinesTsoBep == Abstract!Init /\ [][StepIsMatched]_vars
 \* Whenever a thread's dfence can end, no store of that thread is still on its way.
 DfenceIsDurable == \A t \in Thread : ENABLED Dfence(t) => Abstract!Owed(t) = {}
 
+\* Whenever a load can be taken, it returns what TSO says, even of a line that was discarded.
+LoadsAreFresh == \A t \in Thread, x \in Loc : Read(t, x) # History!Read(t, x) => ~ENABLED Load(t, x)
+
 =============================================================================

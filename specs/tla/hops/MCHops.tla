@@ -10,9 +10,12 @@ CONSTANTS Threads, PersistentLocs, VolatileLocs, \* how many of each
           MaxStores,
           Writes,    \* how programs may write: "store", "rmw" or both
           Evictions, \* FALSE for caches that never run out of room
+          Narrow,    \* TRUE to hunt for a fault only where threads run one after another,
+                     \* with no fence but ofence, as far as the first Write
           Prompt     \* TRUE to delay no Send, Ack or Report: see Urgent
 
-VARIABLE stores \* stores[x]: how many x has had. Each writes the next number, so all differ.
+VARIABLES stores, \* stores[x]: how many x has had. Each writes the next number, so all differ.
+          turn    \* threads before this one have ended
 
 MCThread == 0 .. Threads - 1
 MCLoc == 0 .. PersistentLocs + VolatileLocs - 1
@@ -24,18 +27,22 @@ MCLineOf(x) ==
 
 StoresMade == Cardinality({<<x, n>> \in Loc \X (1 .. MaxStores) : n <= stores[x]})
 
+Running == turn .. Threads - 1
+Fences == IF Narrow THEN {"ofence"} ELSE {"mfence", "ofence", "dfence"}
+
 \* Threads are alike, and so are locations that differ in neither line nor controller.
 \* So they are numbered in the order of their first stores.
-Writers == {t \in Thread : t = 0 \/ issued[t - 1] > 0}
+Writers == {t \in Running : t = 0 \/ issued[t - 1] > 0}
 Targets ==
     IF LineSize > 1 \/ WriteQueue THEN Loc
     ELSE {x \in Loc : x \in {0, PersistentLocs} \/ stores[x - 1] > 0}
 
+LoadsAndFences == ({"load"} \X Running \X Loc) \cup (Fences \X Running)
+
 Instructions ==
     IF StoresMade = MaxStores THEN {}
     ELSE {<<op, t, x, stores[x] + 1>> : op \in Writes, t \in Writers, x \in Targets}
-         \cup {<<"load", t, x>> : t \in Thread, x \in Loc}
-         \cup {<<fence, t>> : fence \in {"mfence", "ofence", "dfence"}, t \in Thread}
+         \cup LoadsAndFences
 
 Entries(c) == {persistBuffer[c][i] : i \in DOMAIN persistBuffer[c]}
 Unmet(tuples) == {tuple \in tuples : ~Met(tuple)}
@@ -71,13 +78,14 @@ Choices(instructions) ==
 Counted(s) ==
     /\ Recorded(s)
     /\ stores' = IF s[1] \in {"store", "rmw"} THEN [stores EXCEPT ![s[3]] = @ + 1] ELSE stores
+    /\ turn' = IF Narrow /\ s[1] \in {"store", "rmw", "load", "ofence"} THEN s[2] ELSE turn
 
-MCInit == RecordedStart([x \in Loc |-> 0]) /\ stores = [x \in Loc |-> 0]
+MCInit == RecordedStart([x \in Loc |-> 0]) /\ stores = [x \in Loc |-> 0] /\ turn = 0
 MCNext == \E s \in Choices(Instructions) : Counted(s)
-MCSpec == MCInit /\ [][MCNext]_<<vars, stores>>
+MCSpec == MCInit /\ [][MCNext]_<<vars, stores, turn>>
 
 \* A crash is checked as a step, but what follows it is just another start.
-BeforeTheCrash == step[1] # "crash"
+RunGoesOn == step[1] # "crash" /\ ~(Narrow /\ step[1] = "write")
 
 -----------------------------------------------------------------------------
 (* The hardware never depends on a thread to get on with its work. *)
@@ -113,6 +121,6 @@ LineView(l) ==
     IF directory[l].owner = {} THEN <<Evictions /\ MissesLLC(l)>> ELSE <<directory[l], l>>
 
 View == <<[c \in Core |-> CoreView(c)], [l \in Line |-> LineView(l)],
-          cores, data, controllers, stores, History!memory>>
+          cores, data, controllers, stores, turn, History!memory>>
 
 =============================================================================

@@ -12,6 +12,7 @@ from perdure.engines import Options
 from perdure.errors import BadInputError, Exit, NoAnswerError, Place, worst
 from perdure.hops import Hardware
 from perdure.litmus.program import MAX_LOCATIONS, MAX_THREADS
+from perdure.tools import process
 from perdure.traces import jsonl, spec
 from perdure.traces.machine import FORMS, Machine
 from perdure.traces.replay import ENGINES, replay
@@ -66,6 +67,7 @@ def command() -> None:
 @click.option("--line-size", type=click.IntRange(1), default=1, help="HOPS: locations in a line.")
 @hardware_options
 @click.option("-o", "--output", type=click.File("w", "utf-8", lazy=True), default="-")
+@click.option("-j", "--jobs", type=click.IntRange(1), default=process.cores, help="Cores to use.")
 @_timeout
 @_root
 def generate(
@@ -81,13 +83,15 @@ def generate(
     line_size: int,
     hardware: Hardware,
     output: TextIO,
+    jobs: int,
     timeout: float,
     root: Path,
 ) -> Exit:
     """Write traces as JSON Lines. Each ends with a crash."""
     usual = _SMALL if cover else _LARGER
     sizes = threads or usual[0], persistent or usual[1], volatile, line_size
-    machine, options = Machine.laid_out(model, *sizes, hardware=hardware), Options(root, timeout)
+    machine = Machine.laid_out(model, *sizes, hardware=hardware)
+    options = Options(root, timeout, jobs=jobs)
     if cover and engine != "tlc":
         raise click.UsageError("--cover needs --engine tlc.")
 

@@ -154,9 +154,14 @@ def random_traces(
 ) -> Iterator[Trace]:
     """Each has `length` steps, and then a crash."""
     seeds, at_once = Random(seed), max(MAX_STEPS // (length + 1), 1)
-    for start in range(0, count, at_once):
-        plan = {"Mode": "random", "Count": min(at_once, count - start), "Length": length}
-        yield from _explore(machine, options, seeds.getrandbits(62), **plan).chains()
+    batches = ((min(at_once, count - n), seeds.getrandbits(62)) for n in range(0, count, at_once))
+
+    def explore(batch: tuple[int, int]) -> Explored:
+        return _explore(machine, options, batch[1], Mode="random", Count=batch[0], Length=length)
+
+    while together := list(islice(batches, options.jobs)):
+        for explored in list(process.in_parallel(explore, together, options.jobs)):
+            yield from explored.chains()
 
 
 def _batches(lines: Iterable[Located]) -> Iterator[Sequence[Sequence[Located]]]:
