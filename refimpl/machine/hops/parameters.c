@@ -10,7 +10,7 @@ static const struct {
     {"repaired", 0},
     {"as-printed", DEPENDENT_ENDS_EPOCH | OFENCE_OVERTAKES | SHARING_DROPS_OWNER | ONE_TUPLE |
                        NO_RELAY | DISCARD_DROPS_OWNER | STORE_TAKES_TUPLES | TUPLE_BLOCKS_BUFFER |
-                       VERSIONS_UNORDERED | REPORTS_LATEST_WRITE | SWITCH_IGNORES_TUPLES},
+                       REPORTS_LATEST_WRITE | SWITCH_IGNORES_TUPLES},
     {"below", TUPLE_IS_EXCLUSIVE},
     {"below-new-epoch", TUPLE_IS_EXCLUSIVE | TUPLE_NAMES_NEW_EPOCH},
     {"no-new-epoch", SOURCE_KEEPS_EPOCH},

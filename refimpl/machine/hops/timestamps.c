@@ -29,7 +29,7 @@ void hops_depend(struct hops *hops, uint32_t core, uint32_t source)
 
     if (reads(hops, ONE_TUPLE))
         dependent->held = (struct tuples){0};
-    else if (!reads(hops, NO_RELAY))
+    if (!reads(hops, NO_RELAY))
         for (uint32_t third = 0; third < PERDURE_MAX_THREADS; third++)
             if (third != core)
                 keep_newer(&dependent->held, third, answering->held.of[third]);

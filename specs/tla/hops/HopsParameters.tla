@@ -33,8 +33,7 @@ Variants == {"repaired", "as-printed", "below", "below-new-epoch", "no-new-epoch
 
 \* The text with no repair. Where it has two readings, this takes one that works.
 AsPrinted == {"both-epochs", "early-ofence", "exclusive-only", "one-tuple", "no-relay",
-              "sticky-dropped", "head-first", "unordered-versions", "latest-written",
-              "plain-switch"}
+              "sticky-dropped", "head-first", "latest-written", "plain-switch"}
 
 LOCAL Reads(readings) ==
     readings \cap (IF Variant = "as-printed" THEN AsPrinted ELSE {Variant}) # {}
@@ -44,7 +43,7 @@ TupleIsInclusive    == ~Reads({"below", "below-new-epoch"})         \* H1
 SourceEndsEpoch     == ~Reads({"no-new-epoch", "dependent-epoch"})  \* H2
 OfenceFollowsStores == ~Reads({"early-ofence"})                     \* H3
 SharingKeepsOwner   == ~Reads({"exclusive-only"})                   \* H4
-TuplePerCore        == ~Reads({"one-tuple"})                        \* H5
+TuplesAccumulate    == ~Reads({"one-tuple"})                        \* H5
 TuplesAreRelayed    == ~Reads({"no-relay"})                         \* H6
 VolatileLinesAnswer == ~Reads({"persistent-only"})                  \* H6
 OwnerOutlivesLine   == ~Reads({"sticky-dropped"})                   \* H7

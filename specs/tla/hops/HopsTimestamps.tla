@@ -40,8 +40,8 @@ LOCAL Newest(tuples) == {a \in tuples : \A b \in tuples : a[1] = b[1] => a[2] >=
 HeldAfter(c, sources) ==
     LET answer == {<<p, IF TupleNamesNewEpoch THEN localTS[p] + 1 ELSE localTS[p]>> : p \in sources}
         relayed == IF TuplesAreRelayed THEN UNION {held[p] : p \in sources} ELSE {}
-    IN  CASE sources = {}  -> held[c]
-          [] ~TuplePerCore -> answer
-          [] OTHER         -> Newest(held[c] \cup answer \cup {a \in relayed : a[1] # c})
+        kept == IF TuplesAccumulate THEN held[c] ELSE {}
+    IN  IF sources = {} THEN held[c]
+        ELSE Newest(kept \cup answer \cup {a \in relayed : a[1] # c})
 
 =============================================================================

@@ -96,8 +96,12 @@ IsStuck ==
 
 NoDeadlock == ~IsStuck
 
-\* Weaker: if it is stuck, then an ofence by some thread would help.
-NoCircularWait == IsStuck => \E tuple \in Awaited : localTS[tuple[1]] < Beyond(tuple)
+\* The head of c's persist buffer cannot leave before the head of p's has.
+WaitsFor(c, p) ==
+    /\ persistBuffer[c] # <<>> /\ persistBuffer[p] # <<>>
+    /\ \E a \in Head(persistBuffer[c]).tuples : a[1] = p /\ Head(persistBuffer[p]).ts < Beyond(a)
+
+NoCircularWait == \A ring \in SUBSET Core \ {{}} : \E c \in ring : \A p \in ring : ~WaitsFor(c, p)
 
 -----------------------------------------------------------------------------
 (***************************************************************************)
