@@ -15,6 +15,7 @@ COMMANDS = (
     "fences",
     "litmus",
     "setup",
+    "traces",
     "verify",
 )
 

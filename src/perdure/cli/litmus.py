@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from perdure.cli import options
+from perdure.cli.hardware import options as hardware_options
 from perdure.engines import Options
 from perdure.engines.comparison import Comparison, compare
 from perdure.errors import BadInputError, Exit, NoAnswerError, Place, worst
+from perdure.hops import Hardware
 from perdure.litmus import log, parser, sources
 from perdure.litmus.models import ENGINES, MODELS
 from perdure.litmus.question import Question
@@ -90,6 +92,7 @@ def _bad_input_as_json(error: BadInputError) -> dict[str, Any]:
 @click.command("litmus")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @options.question
+@hardware_options
 @click.option(
     "--engine",
     "choices",
@@ -115,6 +118,7 @@ def command(
     model: str | None,
     crash: bool,
     unroll: int,
+    hardware: Hardware,
     choices: tuple[str, ...],
     as_json: bool,
     explain: bool,
@@ -128,7 +132,7 @@ def command(
     engines, settings = _engines(choices, model), Options(**limits)
     statuses, entries, agreed, total = [], [], 0, 0
     drawn: set[Path] = set()
-    questions = _questions(paths, model, crash, unroll)
+    questions = _questions(paths, model, crash, unroll, hardware)
     for result in _results(questions, engines, "all" in choices, settings):
         total += 1
         statuses.append(result.status)

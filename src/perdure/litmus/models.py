@@ -15,4 +15,5 @@ MODELS = {
     "tso-bep": Model(ENGINES),
     "strict": Model(_GENERAL),
     "px86": Model(_GENERAL, uses_x86_fences=True),
+    "hops": Model(("native",)),
 }
