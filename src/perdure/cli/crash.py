@@ -1,0 +1,127 @@
+import shlex
+from functools import partial
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from perdure.cli import options
+from perdure.crash import check, text
+from perdure.crash.report import Model
+from perdure.crash.settings import MAX_CRASHES, MAX_JOBS, Settings
+from perdure.errors import Exit
+from perdure.tools import process
+
+
+def _words(ctx: click.Context, param: click.Parameter, line: str | None) -> tuple[str, ...] | None:
+    try:
+        return None if line is None else tuple(shlex.split(line))
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from error
+
+
+def _note_files_left_behind(settings: Settings) -> None:
+    for path in map(Path, settings.run):
+        is_near = not path.is_absolute() and ".." not in path.parts and len(str(path)) < 256
+        is_copied = any(path.is_relative_to(copy) for copy in settings.copies)
+        if is_near and not is_copied and path.is_file():
+            hint = shlex.join(["--copy", str(path)])
+            click.echo(
+                f"note: the run does not see your {path}; `{hint}` gives it a copy", err=True
+            )
+
+
+_arguments = partial(click.option, metavar="ARGS", callback=_words)
+_number = partial(click.option, metavar="N", show_default=True)
+
+
+# No option here is a single letter, which click would pick out of a flag such as -DJOBS=4.
+@click.command("crash", context_settings={"ignore_unknown_options": True}, add_help_option=False)
+@click.argument("program", metavar="FILE.c... [COMPILER FLAGS] | PROGRAM", nargs=-1, required=True)
+@_arguments("--run", required=True, help="Arguments for the run that crashes.")
+@_arguments("--recover", required=True, help="Arguments for recovery, which must exit with 0.")
+@_arguments("--setup", help="Arguments for a run that comes first, and does not crash.")
+@click.option(
+    "--copy",
+    "copies",
+    type=click.Path(exists=True, path_type=Path),
+    multiple=True,
+    help="A file or folder to copy into the scratch folder.",
+)
+@click.option(
+    "--model",
+    "models",
+    type=click.Choice(get_args(Model)),
+    multiple=True,
+    help="By default px86, and tso-bep too for a program that includes <perdure/pm.h>.",
+)
+@_number(
+    "--crashes",
+    type=click.IntRange(1, MAX_CRASHES),
+    default=Settings.crashes,
+    help="With more than one, recovery crashes too.",
+)
+@_number(
+    "--preemptions",
+    type=click.IntRange(0, 1000),
+    default=Settings.preemptions,
+    help="How often a schedule may interrupt a thread that could go on.",
+)
+@click.option("--cc", "compiler", metavar="COMPILER", help="gcc or clang; by default `cc`.")
+@click.option(
+    "--images",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="perdure-crashes",
+    show_default=True,
+    help="Where to save the image of each bug.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+@click.option("--audit", is_flag=True, help="Trap every access, and trust no compiler. Slower.")
+@_number(
+    "--hang",
+    metavar="SECONDS",
+    type=click.IntRange(1, 10**6),
+    default=Settings.hang,
+    help="A recovery that takes this long has hung.",
+)
+@_number(
+    "--timeout",
+    metavar="SECONDS",
+    type=options.SECONDS,
+    default=Settings.timeout,
+    help="For each model.",
+)
+@_number("--max-recoveries", type=click.IntRange(1), help="Stop after about this many.")
+@_number(
+    "--max-failures",
+    type=click.IntRange(1),
+    default=Settings.max_failures,
+    help="Stop after about this many recoveries have failed.",
+)
+@_number("--jobs", type=click.IntRange(1), default=process.cores, help="Cores to use.")
+@click.help_option("--help")
+def command(
+    program: tuple[str, ...],
+    models: tuple[Model, ...],
+    compiler: str | None,
+    images: Path,
+    as_json: bool,
+    jobs: int,
+    **fields: Any,
+) -> Exit:
+    """Find the crash-consistency bugs in a C program.
+
+    Runs the program in a scratch folder, then runs its recovery on every image that a crash
+    could have left. A recovery that aborts, exits with an error, dies or hangs is a bug.
+    Give sources and flags for the compiler, or a PROGRAM that `perdure cc` has built.
+
+    \b
+        perdure crash store.c -DN=4 --run 'insert pool' --recover 'check pool'
+    """
+    settings = Settings(jobs=min(jobs, MAX_JOBS), **fields)
+    warn = partial(click.echo, err=True)
+    _note_files_left_behind(settings)
+    with check.built(program, compiler, warn) as executable:
+        report = check.Check(executable, settings, images, warn).report(models)
+    click.echo(report.as_json() if as_json else text.render(report))
+    return report.status

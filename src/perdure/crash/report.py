@@ -1,0 +1,120 @@
+"""The result of a check, as plain data. The terminal, JSON and HTML all show this and no more."""
+
+from typing import Literal
+
+import msgspec
+
+from perdure.errors import Exit, worst
+
+JSON_VERSION = 1
+
+Model = Literal["px86", "tso-bep"]
+Verdict = Literal["safe", "unsafe", "no answer"]
+Cause = Literal[
+    "missing flush",
+    "missing fence",
+    "visible before durable",
+    "torn store",
+    "unrecoverable state",
+]
+
+
+class _Data(msgspec.Struct, frozen=True):
+    pass
+
+
+class Frame(_Data, frozen=True):
+    file: str
+    line: int  # 0 if it is not known
+    function: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else f"{self.file} ({self.function})"
+
+
+#: A place and the calls that led to it, innermost first. It is empty if it is not known.
+Stack = tuple[Frame, ...]
+
+
+class Store(_Data, frozen=True):
+    """A store, an acknowledgement or a change to files, as one read in recovery met it."""
+
+    kind: Literal["store", "acknowledgement", "files"]
+    at: Stack
+    thread: int
+    read_at: Stack
+    pool: str | None
+    offset: int  # of the bytes that were read; for an acknowledgement, its key
+    size: int
+    stored: int
+    seen: int | None  # None if it was left by an earlier crash
+
+
+class Crash(_Data, frozen=True):
+    """One crash, at the earliest instant that explains what recovery read."""
+
+    after: Store | None  # the last thing known to have happened
+    before: Store | None  # the first thing known not to have
+    lost: Store | None  # made before `survived`, or with it
+    survived: Store | None
+
+
+class Failure(_Data, frozen=True):
+    how: str  # reads on from "recovery"
+    at: Stack
+    output: str  # its end, if it is long
+
+
+class Bug(_Data, frozen=True):
+    """One cause, and the simplest of the images that show it."""
+
+    cause: Cause
+    summary: str
+    fix: str
+    crashes: tuple[Crash, ...]  # the first ends the run, and each other one a recovery
+    failure: Failure
+    also_lost: tuple[Frame, ...]  # other stores that the same fix would cover
+    images: int
+    image: str | None = None  # a folder
+    replay: str | None = None  # a shell command
+
+
+class Hint(_Data, frozen=True):
+    kind: Literal["flush", "fence"]
+    at: Stack
+    summary: str
+
+
+class Coverage(_Data, frozen=True):
+    recoveries: int  # each stands for all the images that agree on what it read
+    reads: int
+    schedules: int
+    threads: int
+    preemptions: int | None  # the bound up to which the search is complete, if there is one
+
+
+class Result(_Data, frozen=True):
+    model: Model
+    verdict: Verdict
+    summary: str  # what was checked
+    stopped: str | None  # why the search is not complete
+    coverage: Coverage
+    bugs: tuple[Bug, ...]
+    hints: tuple[Hint, ...]
+
+
+class Report(_Data, frozen=True):
+    program: str
+    run: tuple[str, ...]
+    recover: tuple[str, ...]
+    crashes: int
+    results: tuple[Result, ...]
+    version: int = JSON_VERSION
+
+    @property
+    def status(self) -> Exit:
+        statuses = {"safe": Exit.OK, "unsafe": Exit.VIOLATION, "no answer": Exit.NO_ANSWER}
+        return worst(statuses[result.verdict] for result in self.results)
+
+    def as_json(self) -> str:
+        return msgspec.json.format(msgspec.json.encode(self)).decode()

@@ -1,0 +1,184 @@
+"""The program's processes, which fork a child for each run. See refimpl/crash/server.c."""
+
+import contextlib
+import hashlib
+import os
+import shutil
+import signal
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from perdure.crash import protocol
+from perdure.crash.program import Program
+from perdure.crash.report import Model
+from perdure.crash.settings import Settings
+from perdure.errors import NoAnswerError
+from perdure.tools import process
+
+Verb = Literal["run", "recover", "save"]
+
+_CHUNK = 1 << 16
+
+
+class GaveUpError(Exception):
+    """The runtime has met something that it cannot follow."""
+
+    def __init__(self, reply: protocol.NoAnswer) -> None:
+        self.reply = reply
+
+
+@dataclass(frozen=True)
+class Request:
+    verb: Verb
+    trace: str  # the folder in which a first run is recorded
+    preemptions: int
+    path: protocol.Choices = ()
+    leaves: int = 1
+
+    def __str__(self) -> str:
+        path = " ".join(f"{choice.span} {choice.pick} {choice.end}" for choice in self.path)
+        return f"{self.verb} {self.trace} {self.preemptions} {self.leaves} {len(self.path)} {path}"
+
+
+@dataclass
+class Answer:
+    done: protocol.Done
+    failures: list[protocol.Failure] = field(default_factory=list)
+    outputs: list[str] = field(default_factory=list)
+    recorded: protocol.Recorded | None = None
+    digest: bytes = b""  # of a recorded run
+
+
+def copy(source: Path, target: Path) -> None:
+    """Pools are large and mostly empty, and shutil would fill their holes."""
+    flags = ["--recursive", "--dereference", "--sparse=always", "--no-preserve=mode", "-T"]
+    process.output(["cp", *flags, source.absolute(), target], timeout=None)
+
+
+def _data(file: Path) -> Iterator[bytes]:
+    """The parts of a file that are not holes, each with its offset."""
+    with file.open("rb", buffering=0) as stream, contextlib.suppress(OSError):  # past the last
+        while True:
+            offset = stream.seek(stream.tell(), os.SEEK_DATA)
+            yield offset.to_bytes(8) + stream.read(_CHUNK)
+
+
+def _digest(folder: Path) -> bytes:
+    digest = hashlib.blake2b()
+    for file in sorted(folder.iterdir()):
+        digest.update(file.name.encode())
+        for part in _data(file):
+            digest.update(part)
+    return digest.digest()
+
+
+class _Server:
+    def __init__(self, child: subprocess.Popen[bytes], folder: Path) -> None:
+        assert child.stdin and child.stdout and child.stderr
+        self.child, self.folder = child, folder
+        self._input, self._output, self._errors = child.stdin, child.stdout, child.stderr
+
+    def send(self, line: str) -> None:
+        # If the server has gone, the next reply says why.
+        with contextlib.suppress(BrokenPipeError):
+            pending = f"{line}\n".encode()
+            while pending:
+                pending = pending[os.write(self._input.fileno(), pending) :]
+
+    def receive(self) -> protocol.Reply:
+        line = self._output.readline()
+        if not line.endswith(b"\n"):
+            words = self._errors.read().decode(errors="replace")
+            raise NoAnswerError(f"the program died outside any run\n{words}".rstrip())
+        reply: protocol.Reply = protocol.decode(line)
+        if isinstance(reply, protocol.NoAnswer):
+            raise GaveUpError(reply)
+        return reply
+
+    def ask(self, request: Request) -> Answer:
+        self.send(str(request))
+        replies = []
+        while not isinstance(reply := self.receive(), protocol.Done):
+            replies.append(reply)
+        return Answer(
+            reply,
+            [each for each in replies if isinstance(each, protocol.Failure)],
+            [protocol.readable(each.text) for each in replies if isinstance(each, protocol.Output)],
+            next((each for each in replies if isinstance(each, protocol.Recorded)), None),
+        )
+
+
+class Worker(contextlib.ExitStack):
+    """One core's servers: one for first runs, and one for recoveries. Each starts when needed."""
+
+    def __init__(
+        self, program: Program, model: Model, settings: Settings, seed: Path, folder: Path
+    ) -> None:
+        super().__init__()
+        self._program, self._model, self._settings = program, model, settings
+        self._seed, self._folder = seed, folder
+        self._servers: dict[str, _Server] = {}
+        self._is_killed = False
+
+    def _start(self, role: str) -> _Server:
+        settings = self._settings
+        folder = self._folder.with_name(f"{self._folder.name}-{role}")
+        (folder / "scratch").mkdir(parents=True)
+        child = process.started(
+            [self._program.path, *(settings.run if role == "run" else settings.recover)],
+            cwd=folder / "scratch",
+            env={**os.environ, **self._program.environment(), "PERDURE_SERVER": "1"},
+            **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE),
+        )
+        server = self._servers[role] = _Server(self.enter_context(child), folder)
+        if self._is_killed:
+            self.kill()
+        hello = server.receive()
+        assert isinstance(hello, protocol.Hello)
+        numbers = (
+            *(self._model == "tso-bep", settings.crashes, settings.hang, settings.audit),
+            *(self._program.meet(hello.modules), settings.collects_outputs),
+        )
+        server.send(" ".join(str(int(number)) for number in numbers))
+        return server
+
+    def _server(self, role: str) -> _Server:
+        return self._servers.get(role) or self._start(role)
+
+    def _record(self, request: Request) -> Answer:
+        server = self._server("run")
+        scratch, trace = server.folder / "scratch", self._folder.with_name(request.trace)
+        for left in scratch.iterdir():
+            if left.is_dir() and not left.is_symlink():
+                shutil.rmtree(left)
+            else:
+                left.unlink()
+        if any(self._seed.iterdir()):
+            copy(self._seed, scratch)
+        trace.mkdir()
+        answer = server.ask(request)
+        answer.digest = _digest(trace) if answer.done.threads > 1 else b""
+        return answer
+
+    def ask(self, request: Request) -> Answer:
+        if request.verb == "run":
+            return self._record(request)
+        return self._server("recover").ask(request)
+
+    def save(self, request: Request) -> Path:
+        """Returns a folder with the image, which lasts until the next call."""
+        image = self._server("recover").folder / "image"
+        shutil.rmtree(image, ignore_errors=True)
+        image.mkdir()
+        self.ask(request)
+        return image
+
+    def kill(self) -> None:
+        """Makes `ask` fail at once, in whichever thread it is."""
+        self._is_killed = True
+        for server in list(self._servers.values()):
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(server.child.pid, signal.SIGKILL)
