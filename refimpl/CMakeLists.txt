@@ -24,6 +24,7 @@ function(perdure_test name)
     endif()
 endfunction()
 
+add_subdirectory(crash)
 add_subdirectory(explorer)
 
 # A wheel carries the sources that the commands read or build. A checkout has its own.

@@ -10,6 +10,8 @@ import click
 from perdure.errors import Exit, PerdureError
 
 COMMANDS = (
+    "cc",
+    "crash",
     "doctor",
     "litmus",
     "setup",
