@@ -22,6 +22,7 @@ def command(print_include: bool, arguments: tuple[str, ...]) -> Exit:
 
     if print_include:
         click.echo(compiler.INCLUDE)
-        return Exit.OK
-    line = compiler.Compiler.find().command(arguments)
-    os.execv(line[0], line)
+    else:
+        line = compiler.Compiler.find().command(arguments)
+        os.execv(line[0], line)
+    return Exit.OK

@@ -54,7 +54,7 @@ def _plant(seed: Path, program: Program, settings: Settings) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         copy(source, target)
     if settings.setup is not None:
-        command = [program.path, *settings.setup]
+        command = [str(program.path), *settings.setup]
         done = process.run(command, timeout=settings.timeout, cwd=seed, env=program.environment())
         if done.returncode != 0:
             cause = f"the set-up fails with status {done.returncode}\n{done.stdout}{done.stderr}"

@@ -77,7 +77,7 @@ class Compiler:
     def _has_assembly(self, arguments: Sequence[str]) -> bool:
         if not any(word.endswith(SOURCE_SUFFIXES) or word[:1] == "@" for word in arguments):
             return False
-        command = [self.path, *_without_outputs(arguments), "-E", "-w"]
+        command = [str(self.path), *_without_outputs(arguments), "-E", "-w"]
         return assembly.may_use_memory(process.run(command, timeout=_SECONDS).stdout)
 
     def command(self, arguments: Sequence[str]) -> list[str]:
@@ -96,7 +96,7 @@ class Compiler:
 
     def _libraries(self) -> Iterator[str]:
         for name in ("pmem", "pmem2"):
-            question = [self.path, f"-print-file-name=lib{name}.so"]
+            question = [str(self.path), f"-print-file-name=lib{name}.so"]
             if Path(process.output(question, timeout=_SECONDS).strip()).is_absolute():
                 yield f"-l{name}"
 
