@@ -206,7 +206,7 @@ void access_load(const void *address, size_t size, bool is_volatile, uintptr_t p
     if (threads_started() && (!access_is_pending || access_fence_pc || pending_store_is_done())) {
         access_settle();
         if (is_volatile || mappings_at(address))
-            threads_offer_switch(address, pc);
+            access_reach_load(address, pc);
     }
     observe(address, size, pc);
     guard_expect_load(address, size);
@@ -236,19 +236,29 @@ void access_reach(const void *address, const void *other, uintptr_t pc)
 {
     access_settle();
     if (threads_started() && (mappings_at(address) || mappings_at(other)))
-        threads_offer_switch(address, pc);
+        threads_offer_switch(STEP_ON_POOL, address, pc);
+}
+
+static void reach(enum step step, const void *address, uintptr_t pc)
+{
+    access_settle();
+    if (threads_started())
+        threads_offer_switch(step, address, pc);
 }
 
 void access_reach_shared(const void *address, uintptr_t pc)
 {
-    access_settle();
-    if (threads_started())
-        threads_offer_switch(address, pc);
+    reach(STEP_OTHER, address, pc);
+}
+
+void access_reach_load(const void *address, uintptr_t pc)
+{
+    reach(mappings_at(address) ? STEP_ON_POOL : STEP_PEEK, address, pc);
 }
 
 void access_reach_barrier(uintptr_t pc)
 {
-    access_reach_shared(NULL, pc);
+    reach(STEP_ON_POOL, NULL, pc);
 }
 
 static void unguard(const void *address, size_t size)

@@ -19,6 +19,7 @@ void access_store(void *address, size_t size, bool is_volatile, uintptr_t pc);
  */
 void access_reach(const void *address, const void *other, uintptr_t pc);
 void access_reach_shared(const void *address, uintptr_t pc);
+void access_reach_load(const void *address, uintptr_t pc);
 void access_read(const void *address, size_t size, uintptr_t pc);
 void access_write(void *address, size_t size, uintptr_t pc);
 void access_done(void);

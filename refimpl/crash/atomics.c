@@ -85,7 +85,7 @@ static wide load(struct cell cell)
 {
     if (!session.is_watching)
         return peek(cell);
-    access_reach_shared(cell.address, cell.pc);
+    access_reach_load(cell.address, cell.pc);
     access_read(cell.address, cell.size, cell.pc);
     wide value = peek(cell);
     access_done();

@@ -50,6 +50,8 @@ static int acquire(struct object lock, attempt *try_lock, enum patience patience
         int error = update(lock, try_lock);
         if (error != EBUSY || patience == NEVER_WAITS)
             return error;
+        if (patience == WAITS)
+            threads_note_refusal();
         if (!threads_wait(lock.address, patience == MAY_TIME_OUT, lock.pc))
             return ETIMEDOUT;
     }

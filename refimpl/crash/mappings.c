@@ -131,11 +131,13 @@ EXPORT void *mmap(void *address, size_t size, int protection, int flags, int des
     int error = errno;
     struct pool *pool =
         is_file ? pool_to_map(size, protection, flags, descriptor, offset, CALLER) : NULL;
-    if (pool)
+    if (pool) {
+        madvise(memory, size, MADV_RANDOM);
         replace((struct mapping){(uintptr_t)memory, page_end(memory, size), pool, (uint64_t)offset,
                                  protection});
-    else
+    } else {
         forget(memory, size);
+    }
     errno = error;
     return memory;
 }

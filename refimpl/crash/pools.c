@@ -47,6 +47,7 @@ static void *map_file(void *address, size_t size, int protection, int flags, int
 {
     void *memory = libc()->mmap(address, size, protection, flags | MAP_NORESERVE, descriptor, 0);
     require(memory != MAP_FAILED, "map a pool");
+    madvise(memory, size, MADV_RANDOM); /* reading ahead in a sparse file only zeroes pages */
     return memory;
 }
 

@@ -75,6 +75,8 @@ __attribute__((destructor)) static void finish(void)
 {
     if (!session.is_watching || outcome->has_finished)
         return;
+    if (threads_are_running())
+        access_reach_shared(NULL, 0);
     access_settle();
     guard_check_system_calls();
     if (session.is_recording) {

@@ -42,7 +42,7 @@ struct outcome {
     bool has_changed_folder;
     bool has_deadlocked;
     bool has_given_up;
-    bool is_repeat; /* another worker has these images */
+    bool is_repeat; /* other runs cover all that it could have led to */
     bool uses_pm_h;
     unsigned pools_mapped;
     unsigned threads;

@@ -3,6 +3,7 @@
 #include "access.h"
 #include "guard.h"
 #include "locks.h"
+#include "models.h"
 #include "path.h"
 
 #include <errno.h>
@@ -45,6 +46,17 @@ static struct thread threads[MAX_THREADS];
 static _Thread_local struct thread *self;
 static unsigned preemptions;
 static uint64_t progress;
+
+/* The thread for which the last switch preempted another, and what it has begun since. */
+static struct usurper {
+    const struct thread *thread;
+    unsigned peeks, other_steps;
+    bool could_have_come_earlier; /* by one step of the other's, which no peek can see */
+} usurper;
+
+/* The running thread's last step was on a pool, and it could have been preempted before that. */
+static bool follows_pool_step;
+
 static pthread_key_t exit_key;
 
 unsigned threads_current(void)
@@ -67,6 +79,7 @@ static void switch_to(struct thread *next)
     next->state = RUNNABLE;
     if (next == self)
         return;
+    follows_pool_step = false;
     bool is_done = self->state == DONE;
     sem_post(&next->turn);
     if (!is_done)
@@ -92,6 +105,11 @@ static struct queue those(enum state state, const void *awaited)
     return queue;
 }
 
+bool threads_are_running(void)
+{
+    return those(RUNNABLE, NULL).count > 1;
+}
+
 static struct thread *any_of(const struct queue *queue, uintptr_t pc)
 {
     return queue->at[queue->count > 1 ? path_choose(queue->count, pc)->pick : 0];
@@ -113,6 +131,8 @@ static bool give_way(uintptr_t pc)
     struct queue runnable = those(RUNNABLE, NULL);
     struct queue spinning = those(SPINNING, NULL), waiting = those(WAITING, NULL);
     struct thread *next = NULL;
+    usurper.thread = NULL;
+    follows_pool_step = false;
     if (runnable.count > 0)
         next = self->state == SPINNING ? runnable.at[0] : any_of(&runnable, pc);
     else if (spinning.count > 0 && spinning.at[0] != self)
@@ -161,19 +181,38 @@ static unsigned count_visit(const void *address, uintptr_t pc)
     return 1;
 }
 
-void threads_offer_switch(const void *address, uintptr_t pc)
+static bool is_preempted(uintptr_t pc)
+{
+    struct queue runnable = those(RUNNABLE, NULL);
+    uint32_t pick = runnable.count > 1 ? path_choose(runnable.count, pc)->pick : 0;
+    if (pick == 0)
+        return false;
+    preemptions++;
+    usurper = (struct usurper){runnable.at[pick - 1], 0, 0, follows_pool_step};
+    switch_to(runnable.at[pick - 1]);
+    return true;
+}
+
+void threads_offer_switch(enum step step, const void *address, uintptr_t pc)
 {
     unsigned visits = count_visit(address, pc);
     if (visits > SPINNING_VISITS)
         spin(pc);
-    if (visits > PREEMPTIBLE_VISITS || preemptions == session.preemptions)
+    bool is_offered = visits <= PREEMPTIBLE_VISITS && preemptions < session.preemptions;
+    follows_pool_step = is_offered && !is_preempted(pc) && step == STEP_ON_POOL;
+    if (step == STEP_PEEK)
+        usurper.peeks++;
+    else
+        usurper.other_steps++;
+}
+
+void threads_note_refusal(void)
+{
+    if (usurper.thread != self || usurper.other_steps != 1)
         return;
-    struct queue runnable = those(RUNNABLE, NULL);
-    uint32_t pick = runnable.count > 1 ? path_choose(runnable.count, pc)->pick : 0;
-    if (pick > 0) {
-        preemptions++;
-        switch_to(runnable.at[pick - 1]);
-    }
+    /* With a third thread, the switch to it that now comes free would have had a price. */
+    if (usurper.peeks == 0 || (usurper.could_have_come_earlier && those(RUNNABLE, NULL).count == 2))
+        run_end_as_repeat();
 }
 
 void threads_note_progress(void)
@@ -188,6 +227,7 @@ bool threads_wait(const void *object, bool may_time_out, uintptr_t pc)
     self->may_time_out = may_time_out;
     self->has_timed_out = false;
     give_way(pc);
+    usurper.other_steps++;
     return !self->has_timed_out;
 }
 
@@ -205,6 +245,14 @@ void threads_wake_one(const void *object, uintptr_t pc)
         any_of(&waiting, pc)->state = RUNNABLE;
 }
 
+/* Ending and joining are fences, which other threads need to get ahead of only after a flush. */
+static void reach_fence(uintptr_t pc)
+{
+    access_settle();
+    if (px86_has_marks())
+        access_reach_shared(NULL, pc);
+}
+
 /* The program's own destructors of thread-local data must run first, so this one asks again. */
 static void on_thread_exit(void *thread)
 {
@@ -214,7 +262,7 @@ static void on_thread_exit(void *thread)
         pthread_setspecific(exit_key, thread);
         return;
     }
-    access_settle();
+    reach_fence(0);
     locks_synchronise(&self->handle, sizeof self->handle, 0);
     threads_wake_all(self);
     self->state = DONE;
@@ -272,7 +320,7 @@ EXPORT int WRAPPER(pthread_join)(pthread_t handle, void **result)
         struct thread *thread = &threads[i];
         if (!pthread_equal(thread->handle, handle) || thread == self)
             continue;
-        access_settle();
+        reach_fence(CALLER);
         while (thread->state != DONE)
             threads_wait(thread, false, CALLER);
         locks_synchronise(&thread->handle, sizeof thread->handle, CALLER);
