@@ -209,12 +209,14 @@ class Search:
         deadline = time.monotonic() + self._settings.timeout
         with self._cores() as submit:
             for bound in range(self._settings.preemptions + 1):
-                findings.schedules = 0  # this bound's include the last one's
+                fewer, findings.schedules = findings.schedules, 0  # these include the others
                 self._add(Request("run", "", bound))
                 self._drain(submit, deadline)
                 if findings.is_cut_short:
                     break
-                findings.preemptions = bound if any(self._digests) else self._settings.preemptions
-                if not any(self._digests):
+                findings.preemptions = bound
+                is_one_thread = not any(self._digests)
+                if is_one_thread or findings.schedules == fewer:
+                    findings.preemptions = self._settings.preemptions
                     break
         return findings
