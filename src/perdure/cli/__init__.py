@@ -11,8 +11,10 @@ from perdure.errors import Exit, PerdureError
 
 COMMANDS = (
     "cc",
+    "compare",
     "crash",
     "doctor",
+    "fences",
     "litmus",
     "setup",
     "verify",

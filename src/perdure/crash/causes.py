@@ -103,9 +103,10 @@ class Diagnosis:
         return [Suspicion("unrecoverable state", absent, present, level, None)]
 
     def _groups(self, witnesses: Iterable[Witness]) -> list[_Group]:
-        def complexity(witness: Witness) -> tuple[int, int]:
+        def complexity(witness: Witness) -> tuple[int, int, int]:
             crashes = witness.failure.crashes
-            return len(crashes), sum(len(crash.losses) for crash in crashes)
+            line = self._suspicions(witness.failure)[0].absent.line
+            return len(crashes), sum(len(crash.losses) for crash in crashes), line
 
         groups: list[_Group] = []
         for witness in sorted(witnesses, key=complexity):
