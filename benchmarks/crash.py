@@ -58,6 +58,7 @@ def baseline(folder: Path, size: int) -> float:
 
 
 def main() -> None:
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     with process.scratch() as folder, check.built([str(SOURCE), "-O2"], None, print) as program:
         plain = ["cc", "-O2", f"-I{compiler.INCLUDE}", SOURCE, "-o", folder / "plain"]
         subprocess.run(plain, check=True)

@@ -11,7 +11,7 @@
 enum { STACK_REACH = 1 << 20 };
 
 bool access_is_pending;
-uintptr_t access_fence_pc;
+__attribute__((used)) uintptr_t access_fence_pc;
 
 static struct {
     VECTOR(struct span) spans;

@@ -3,6 +3,8 @@
 #include "libc.h"
 #include "support.h"
 
+#if __has_include(<linux/landlock.h>)
+
 #include <linux/landlock.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -39,3 +41,12 @@ void confine_to(const char *folder)
             "confine the program");
     close(rules);
 }
+
+#else
+
+void confine_to(const char *folder)
+{
+    (void)folder;
+}
+
+#endif

@@ -123,7 +123,7 @@ void guard_leave_function(void)
     guard_set(!frame || frame->is_guarded);
 }
 
-void guard_enter_library(uintptr_t pc, uintptr_t function)
+__attribute__((used)) void guard_enter_library(uintptr_t pc, uintptr_t function)
 {
     if (session.level > 0 && imports_is_launcher(function))
         give_up(pc, "recovery starts another program, whose reads cannot be followed");

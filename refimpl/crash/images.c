@@ -145,6 +145,8 @@ struct candidates {
 static struct candidates candidates_for(unsigned level, const struct word *word)
 {
     const struct bounds *bound = &bounds[level];
+    if (traces[level].stores[word->last].durable <= bound->crash_from)
+        return (struct candidates){word->last, word->last};
     struct question question = {&traces[level], bound, window_of(&bound->words, word->key),
                                 window_of(&bound->lines, line_of(word->key))};
     uint32_t oldest = last_that(must_survive, &question, word->first, word->last);

@@ -38,9 +38,17 @@ void give_up(uintptr_t pc, const char *format, ...)
 /* A process that the program forks is not followed, so it must leave the pools alone. */
 static void on_fork(void)
 {
+    if (!session.is_watching)
+        return;
     session.is_watching = false;
     session.is_forked = true;
     guard_set(true);
+}
+
+void run_prepare(void)
+{
+    pthread_atfork(NULL, NULL, on_fork);
+    threads_begin();
 }
 
 void run_begin(void)
@@ -52,8 +60,7 @@ void run_begin(void)
     /* Levels share a server's layout. Shift this one's, as a new process would be shifted. */
     if (session.level > 1)
         reserve((size_t)session.level << 32, MAP_PRIVATE);
-    pthread_atfork(NULL, NULL, on_fork);
-    threads_begin();
+    outcome->threads = 1;
     session.is_recording = session.level < session.crashes;
     session.is_watching = true;
 }

@@ -71,13 +71,23 @@ static struct ending await_child(pid_t child)
     return ending;
 }
 
+/* The server has one thread and holds no lock, so it needs none of fork()'s precautions. */
+static pid_t quick_fork(void)
+{
+#if __GLIBC_PREREQ(2, 34)
+    return _Fork();
+#else
+    return fork();
+#endif
+}
+
 /* Makes one run at the current level. It returns twice: in the child, with `is_child` set. */
 static struct ending run(void)
 {
     memset(outcome, 0, sizeof *outcome);
     lseek(STDOUT_FILENO, 0, SEEK_SET);
     reply_flush();
-    pid_t child = fork();
+    pid_t child = quick_fork();
     require(child >= 0, "start a run");
     is_child = child == 0;
     if (is_child)
@@ -270,6 +280,7 @@ static void serve(void)
     folder_begin();
     guard_begin();
     imports_guard();
+    run_prepare();
     confine_to(base);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     sigaddset(&child_signal, SIGCHLD);

@@ -57,6 +57,9 @@ extern struct outcome *outcome;
 /* Ends the search with no answer. `pc` is the place in the program to blame, or 0. */
 __attribute__((format(printf, 2, 3))) _Noreturn void give_up(uintptr_t pc, const char *format, ...);
 
+/* For the server: does once what every run would have to. */
+void run_prepare(void);
+
 /* Turns this process, a fresh child of the server, into a run. */
 void run_begin(void);
 

@@ -279,7 +279,6 @@ static void enter(struct thread *thread)
 void threads_begin(void)
 {
     pthread_key_create(&exit_key, on_thread_exit);
-    outcome->threads = 1;
     threads[0].handle = pthread_self();
     sem_init(&threads[0].turn, 0, 0);
     enter(&threads[0]);

@@ -77,15 +77,22 @@ void trace_load(unsigned level)
     ARRAYS(PLACE, trace->count)
 }
 
-const struct word *trace_find(const struct trace *trace, uint64_t key)
+/* Most reads are of a word just after the last one, so that is tried first. */
+const struct word *trace_find(struct trace *trace, uint64_t key)
 {
-    size_t low = 0, high = trace->count.words;
+    const struct word *words = trace->words;
+    size_t low = 0, high = trace->count.words, near = trace->last_found;
+    if (near + 1 < high && words[near].key < key && key <= words[near + 1].key)
+        low = high = near + 1;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (trace->words[middle].key < key)
+        if (words[middle].key < key)
             low = middle + 1;
         else
             high = middle;
     }
-    return low < trace->count.words && trace->words[low].key == key ? &trace->words[low] : NULL;
+    if (low == trace->count.words || words[low].key != key)
+        return NULL;
+    trace->last_found = low;
+    return &words[low];
 }

@@ -101,6 +101,7 @@ struct trace {
     /* TSO-BEP: for each store and thread, the time of that thread's first store to the same word
      * that is not earlier. A clock that reaches it forces the store to survive. */
     uint32_t *forced;
+    size_t last_found; /* for trace_find() */
 };
 
 /* The traces of the levels below the current one. */
@@ -115,6 +116,6 @@ void trace_save(const struct trace *trace, unsigned level);
 void trace_load(unsigned level);
 
 /* NULL if the run never changed the word. */
-const struct word *trace_find(const struct trace *trace, uint64_t key);
+const struct word *trace_find(struct trace *trace, uint64_t key);
 
 #endif

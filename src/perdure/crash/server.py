@@ -21,6 +21,8 @@ from perdure.tools import process
 Verb = Literal["run", "recover", "save"]
 
 _CHUNK = 1 << 16
+# Symbols are bound once, not in every run.
+_SERVER_ENVIRONMENT = {"PERDURE_SERVER": "1", "LD_BIND_NOW": "1"}
 
 
 class GaveUpError(Exception):
@@ -130,7 +132,7 @@ class Worker(contextlib.ExitStack):
         child = process.started(
             [self._program.path, *(settings.run if role == "run" else settings.recover)],
             cwd=folder / "scratch",
-            env={**os.environ, **self._program.environment(), "PERDURE_SERVER": "1"},
+            env={**os.environ, **self._program.environment(), **_SERVER_ENVIRONMENT},
             **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE),
         )
         server = self._servers[role] = _Server(self.enter_context(child), folder)
