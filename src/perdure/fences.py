@@ -21,8 +21,6 @@ from perdure.litmus.question import Question
 from perdure.litmus.syntax import Dialect
 from perdure.tools import process
 
-_KEPT_HEADERS = ("observer", "variant")
-
 
 class Fence(NamedTuple):
     thread: int
@@ -83,7 +81,7 @@ def patched(question: Question, fences: Sequence[Fence]) -> str:
     result = "Always" if test.quantifier is Quantifier.FORALL else "Never"
     header = [
         f"(* Result{model}: {result}. With {tally(fences)} added. *)",
-        *(f"{key.title()}={test.header[key]}" for key in _KEPT_HEADERS if key in test.header),
+        *(line for line in layout.kept_header(test) if not line.startswith("Crash=")),
         *["Crash=yes"] * question.reads_after_crash,
     ]
     title = f"{test.dialect} {test.name}"

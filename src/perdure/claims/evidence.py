@@ -26,8 +26,17 @@ class Strength(StrEnum):
 
 
 @dataclass(frozen=True)
+class Example:
+    """A litmus test that is worth drawing."""
+
+    text: str
+    model: str
+
+
+@dataclass(frozen=True)
 class Evidence:
     strength: Strength
     bounds: str  # reads on from the strength: "checked up to" "2 threads; 1,204 states"
-    counterexample: str | None = None  # its first line is a summary
+    counterexample: str | None = None  # a line of summary, then paragraphs or numbered steps
     table: Sequence[Sequence[str]] = ()  # worth showing whatever the result; a header, then rows
+    examples: Sequence[Example] = ()

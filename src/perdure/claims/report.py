@@ -18,7 +18,7 @@ from perdure.errors import Exit
 JSON_VERSION = 1
 
 
-def _trouble(result: Result) -> str:
+def trouble(result: Result) -> str:
     """Why a result is not the expected one."""
     if result.error:
         return str(result.error)
@@ -29,7 +29,7 @@ def _trouble(result: Result) -> str:
     return "The expected counterexample was not found."
 
 
-def _summary(evidence: Evidence | None) -> str:
+def summary(evidence: Evidence | None) -> str:
     if evidence is None:
         return ""
     if evidence.counterexample:
@@ -54,9 +54,8 @@ def show(results: Sequence[Result], console: Console, verbose: bool) -> None:
             if evidence and evidence.table:
                 console.print(_table(f"{subject}/{claim.id}", evidence.table))
             verdict = Text(result.verdict, "bold red" if result.status else "green")
-            rows.append(
-                (claim.id, claim.engine, verdict, _summary(evidence), f"{result.seconds:.1f} s")
-            )
+            time = "reused" if result.is_reused else f"{result.seconds:.1f} s"
+            rows.append((claim.id, claim.engine, verdict, summary(evidence), time))
         console.print(_table(subject, rows))
 
     for result in results:
@@ -64,15 +63,23 @@ def show(results: Sequence[Result], console: Console, verbose: bool) -> None:
             console.print(f"{result.subject}/{result.claim.id}: {result.verdict}", style="bold")
             console.print(f"{result.claim.statement} ({result.claim.source})")
             if result.verdict is not Verdict.HOLDS:
-                console.print(_trouble(result), soft_wrap=True)
+                console.print(trouble(result), soft_wrap=True)
             elif result.claim.canary:
-                console.print(f"Canary: {result.claim.canary.about}\n  {_summary(result.canary)}")
+                console.print(f"Canary: {result.claim.canary.about}\n  {summary(result.canary)}")
             console.print()
 
+    console.print(tally(results))
+
+
+def tally(results: Sequence[Result]) -> str:
     counts = Counter(result.verdict for result in results)
-    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
+    verdicts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
     expected = sum(not result.status for result in results)
-    console.print(f"{expected} of {len(results)} claims as expected: {tally}")
+    reused = sum(result.is_reused for result in results)
+    return (
+        f"{expected} of {len(results)} claims as expected: {verdicts}"
+        + f"; {reused} reused" * bool(reused)
+    )
 
 
 def as_json(results: Sequence[Result], depth: str) -> dict[str, Any]:
@@ -99,6 +106,8 @@ def as_json(results: Sequence[Result], depth: str) -> dict[str, Any]:
             },
             "error": result.error and str(result.error),
             "seconds": round(result.seconds, 3),
+            "reused": result.is_reused,
+            "tools": result.tools,
         }
 
     return {"version": JSON_VERSION, "depth": depth, "claims": [entry(r) for r in results]}
@@ -109,7 +118,7 @@ def _xml_text(text: str) -> str:
     return "".join(c if c.isprintable() or c in "\n\t" else "\ufffd" for c in text)
 
 
-def as_junit(results: Sequence[Result]) -> bytes:
+def as_junit(results: Sequence[Result]) -> str:
     suites = ElementTree.Element("testsuites", name="perdure")
     for subject, group in groupby(results, lambda result: result.subject):
         suite = ElementTree.SubElement(suites, "testsuite", name=subject)
@@ -120,11 +129,10 @@ def as_junit(results: Sequence[Result]) -> bytes:
             )
             if result.status:
                 tag = "failure" if result.status is Exit.VIOLATION else "error"
-                trouble = ElementTree.SubElement(case, tag, message=result.verdict)
-                trouble.text = _xml_text(_trouble(result))
-            ElementTree.SubElement(case, "system-out").text = _xml_text(_summary(result.evidence))
+                element = ElementTree.SubElement(case, tag, message=result.verdict)
+                element.text = _xml_text(trouble(result))
+            ElementTree.SubElement(case, "system-out").text = _xml_text(summary(result.evidence))
         for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             suite.set(attribute, str(len(suite.findall(f".//{tag}"))))
     ElementTree.indent(suites)
-    document: bytes = ElementTree.tostring(suites, "utf-8", xml_declaration=True)
-    return document
+    return ElementTree.tostring(suites, "utf-8", xml_declaration=True).decode()

@@ -1,19 +1,20 @@
-"""Checking a claim, and its canary."""
+"""Checking claims, and their canaries."""
 
-import importlib
 import shutil
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
+from perdure.claims import reuse
 from perdure.claims.evidence import Evidence, Task
+from perdure.claims.inputs import SOURCE_FOLDERS
 from perdure.claims.schema import Claim, Depth, Edit, Settings, merged
 from perdure.errors import BadInputError, Exit, PerdureError, Place
 from perdure.tools import process
 
-_SOURCE_FOLDERS = ("coq", "examples", "litmus", "refimpl", "specs")
+SECONDS: dict[Depth, int] = {"quick": 600, "deep": 4 * 3600}  # for each run of a checker
 
 
 class Verdict(StrEnum):
@@ -29,11 +30,22 @@ class Verdict(StrEnum):
 class Result:
     subject: str
     claim: Claim
-    verdict: Verdict
-    seconds: float
+    seconds: float  # when it was checked, even if that was earlier
     evidence: Evidence | None = None
     canary: Evidence | None = None
     error: PerdureError | None = None
+    tools: dict[str, str] = field(default_factory=dict)  # their versions
+    is_reused: bool = False
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.error or not self.evidence:
+            return Verdict.NO_ANSWER
+        if self.claim.expect == "counterexample":
+            return Verdict.REFUTED if self.evidence.counterexample else Verdict.NOT_REFUTED
+        if self.evidence.counterexample:
+            return Verdict.VIOLATED
+        return Verdict.HOLDS if self.canary and self.canary.counterexample else Verdict.VACUOUS
 
     @property
     def status(self) -> Exit:
@@ -43,7 +55,7 @@ class Result:
 
 
 def edited_copy(root: Path, edits: Sequence[Edit], copy: Path) -> Path:
-    for folder in _SOURCE_FOLDERS:
+    for folder in SOURCE_FOLDERS:
         if (root / folder).is_dir():
             shutil.copytree(root / folder, copy / folder)
     for edit in edits:
@@ -64,39 +76,76 @@ def edited_copy(root: Path, edits: Sequence[Edit], copy: Path) -> Path:
 class Runner:
     root: Path
     depth: Depth
-    timeout: float
+    timeout: float | None = None
+    force: bool = False  # reuse no earlier result
     workers: int = 1
 
+    def run_all(
+        self, claims: Sequence[tuple[str, Claim]], jobs: int, tell: Callable[[Result], None]
+    ) -> list[Result]:
+        """`tell` hears of each result as it comes, from any thread."""
+        runner = replace(self, workers=max(1, jobs // len(claims)))
+
+        def check(item: tuple[str, Claim]) -> Result:
+            tell(result := runner.run(*item))
+            return result
+
+        return list(process.in_parallel(check, claims, jobs))
+
     def run(self, subject: str, claim: Claim) -> Result:
+        tools = reuse.versions(claim)
+        place = reuse.place(self.root, claim, self.depth, tools)
+        if not self.force and (kept := reuse.load(place)):
+            return Result(
+                subject, claim, kept.seconds, kept.evidence, kept.canary, None, tools, True
+            )
+
         start = time.monotonic()
         evidence = canary = error = None
+        settings, refutes = claim.settings_at(self.depth), claim.expect == "counterexample"
         try:
-            refutes = claim.expect == "counterexample"
-            evidence = self._gather(claim, claim.edits, claim.settings_at(self.depth), refutes)
-            if refutes:
-                verdict = Verdict.REFUTED if evidence.counterexample else Verdict.NOT_REFUTED
-            elif evidence.counterexample:
-                verdict = Verdict.VIOLATED
-            else:
-                assert claim.canary
-                settings = merged(claim.settings_at(self.depth), claim.canary.settings)
-                canary = self._gather(claim, claim.edits + claim.canary.edits, settings, True)
-                verdict = Verdict.HOLDS if canary.counterexample else Verdict.VACUOUS
+            evidence = self._gather(claim, claim.edits, settings, refutes)
+            if claim.canary and not refutes and not evidence.counterexample:
+                edits, settings = (
+                    claim.edits + claim.canary.edits,
+                    merged(settings, claim.canary.settings),
+                )
+                canary = self._gather(claim, edits, settings, True)
         except PerdureError as failure:
-            verdict, error = Verdict.NO_ANSWER, failure
-        return Result(subject, claim, verdict, time.monotonic() - start, evidence, canary, error)
+            error = failure
+        result = Result(subject, claim, time.monotonic() - start, evidence, canary, error, tools)
+
+        # A file that was edited during the check may have been read either way.
+        if (
+            evidence
+            and not result.status
+            and place == reuse.place(self.root, claim, self.depth, tools)
+        ):
+            reuse.save(place, reuse.Record(result.seconds, evidence, canary))
+        elif place.exists():
+            place.unlink()
+        return result
 
     def _gather(
         self, claim: Claim, edits: Sequence[Edit], settings: Settings, wants_counterexample: bool
     ) -> Evidence:
-        check = importlib.import_module(f"perdure.claims.checks.{claim.checker}").check
+        timeout = self.timeout or SECONDS[self.depth]
         with process.scratch() as copy, process.scratch() as scratch:
             root = edited_copy(self.root, edits, copy) if edits else self.root
             if not (file := root / claim.file).exists():
                 raise BadInputError(f"claim `{claim.id}` names no such file", Place(claim.file))
-            evidence: Evidence = check(
-                Task(
-                    root, file, settings, scratch, self.timeout, self.workers, wants_counterexample
-                )
-            )
+            required = _Required(claim, settings)
+            task = Task(root, file, required, scratch, timeout, self.workers, wants_counterexample)
+            evidence: Evidence = claim.module.check(task)
         return evidence
+
+
+class _Required(dict[str, object]):
+    """Settings in which one that a check needs and does not find is the claim's mistake."""
+
+    def __init__(self, claim: Claim, settings: Settings) -> None:
+        super().__init__(settings)
+        self.claim = claim
+
+    def __missing__(self, name: str) -> object:
+        raise BadInputError(f"claim `{self.claim.id}` needs the setting `{name}`")

@@ -1,8 +1,10 @@
 """The claims of specs/claims/SUBJECT.toml, which docs/claims.md describes."""
 
+import importlib
 import pkgutil
 from collections.abc import Mapping
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Literal
 
 import msgspec
@@ -59,6 +61,19 @@ class Claim(_Table, frozen=True):
     @property
     def checker(self) -> str:
         return self.check or self.engine
+
+    @property
+    def module(self) -> ModuleType:
+        return importlib.import_module(f"{checks.__name__}.{self.checker}")
+
+    @property
+    def engines(self) -> list[str]:
+        return self.engine.split("+")
+
+    @property
+    def layers(self) -> list[Settings]:
+        """All the settings that it has, for any depth and for its canary."""
+        return [self.settings, self.quick, self.deep, self.canary.settings if self.canary else {}]
 
     def settings_at(self, depth: Depth) -> Settings:
         """Deep bounds start from the quick ones, so a claim lists only what grows."""

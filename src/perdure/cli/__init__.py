@@ -17,6 +17,7 @@ COMMANDS = (
     "fences",
     "litmus",
     "setup",
+    "sweep",
     "traces",
     "verify",
 )

@@ -76,6 +76,7 @@ _number = partial(click.option, metavar="N", show_default=True)
     help="Where to save the image of each bug.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+@options.html
 @click.option("--audit", is_flag=True, help="Trap every access, and trust no compiler. Slower.")
 @_number(
     "--hang",
@@ -106,6 +107,7 @@ def command(
     compiler: str | None,
     images: Path,
     as_json: bool,
+    html: Path | None,
     jobs: int,
     **fields: Any,
 ) -> Exit:
@@ -124,4 +126,8 @@ def command(
     with check.built(program, compiler, warn) as executable:
         report = check.Check(executable, settings, images, warn).report(models)
     click.echo(report.as_json() if as_json else text.render(report))
+    if html:
+        from perdure import pages
+
+        options.save(html, pages.render("crash.html", report=report))
     return report.status

@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import count, islice
 from pathlib import Path
@@ -8,28 +9,19 @@ import click
 
 from perdure.cli import options
 from perdure.cli.hardware import options as hardware_options
-from perdure.engines import Options
+from perdure.engines import Options, chosen
 from perdure.engines.comparison import Comparison, compare
 from perdure.errors import BadInputError, Exit, NoAnswerError, Place, worst
 from perdure.hops import Hardware
 from perdure.litmus import log, parser, sources
-from perdure.litmus.models import ENGINES, MODELS
+from perdure.litmus.models import ENGINES
 from perdure.litmus.question import Question
-from perdure.tools import process
 
 if TYPE_CHECKING:
     from perdure.explain.story import Explanation
 
 JSON_VERSION = 1
 _AT_ONCE = 1000  # tests held in memory
-
-
-def _engines(choices: Sequence[str], model: str | None) -> Sequence[str]:
-    available = MODELS[model].engines if model else ENGINES
-    if lacking := [engine for engine in choices if engine not in ("all", *available)]:
-        hint = f"use {' or '.join(available)}"
-        raise BadInputError(f"the {lacking[0]} engine has no model `{model}`", hint=hint)
-    return available if "all" in choices else list(dict.fromkeys(choices))
 
 
 def _questions(paths: Sequence[str], *settings: Any) -> Iterator[Question | BadInputError]:
@@ -41,52 +33,97 @@ def _questions(paths: Sequence[str], *settings: Any) -> Iterator[Question | BadI
 
 
 def _results(
-    items: Iterator[Question | BadInputError], chosen: Sequence[str], is_all: bool, limits: Options
+    items: Iterator[Question | BadInputError], choices: Sequence[str], limits: Options
 ) -> Iterator[Comparison | BadInputError]:
     while chunk := list(islice(items, _AT_ONCE)):
         questions = [item for item in chunk if isinstance(item, Question)]
-        models = [MODELS[question.model] for question in questions]
-        engines = [e for e in chosen if not is_all or all(e in model.engines for model in models)]
-        comparisons = compare(questions, engines, limits)
+        comparisons = compare(questions, choices, limits)
         for item in chunk:
             yield next(comparisons) if isinstance(item, Question) else item
         next(comparisons, None)  # lets the engines finish
 
 
-def _diagnose(result: Comparison) -> None:
-    file = result.question.test.file
-    for line in (
-        *(f"{file}: warning: {warning}" for warning in result.warnings()),
-        *(f"{file}: {violation}" for violation in result.violations()),
-        *map(str, result.errors),
-    ):
-        click.echo(line, err=True)
+class _Output:
+    """All that is said of the tests, in each form that was asked for."""
 
+    def __init__(self, as_json: bool, explain: bool, svg: Path | None, html: Path | None) -> None:
+        self.as_json, self.explain, self.svg, self.html = as_json, explain or bool(svg), svg, html
+        self.statuses: list[Exit] = []
+        self.entries: list[dict[str, Any]] = []
+        self.sections: list[tuple[Comparison | BadInputError, Explanation | None]] = []
+        self.drawn: set[Path] = set()
+        self.asked: Counter[str] = Counter()  # tests, by the engines that they went to
+        self.agreed: Counter[str] = Counter()
 
-def _explanation(question: Question, limits: Options) -> "Explanation":
-    from perdure.explain import explain
+    def refuse(self, error: BadInputError) -> None:
+        click.echo(error, err=True)
+        self.statuses.append(error.status)
+        place = error.place._asdict() if error.place else {}
+        self.entries.append(
+            {**place, "status": "bad_input", "error": error.cause, "hint": error.hint}
+        )
+        self.sections.append((error, None))
 
-    try:
-        return explain(question, limits)
-    except NoAnswerError as error:
-        cause = f"there is no explanation, since {error.cause}"
-        raise NoAnswerError(cause, Place(question.test.file), error.hint) from error
+    def add(self, result: Comparison, limits: Options) -> None:
+        self.statuses.append(result.status)
+        if result.outcomes and not self.as_json:
+            click.echo(log.write(result.question, result.outcomes))
+        file = result.question.test.file
+        for line in (
+            *(f"{file}: warning: {warning}" for warning in result.warnings()),
+            *(f"{file}: {violation}" for violation in result.violations()),
+            *result.errors,
+        ):
+            click.echo(line, err=True)
+        if len(result.answers) > 1:
+            engines = ", ".join(result.answers)
+            self.asked[engines] += 1
+            self.agreed[engines] += not result.errors and not result.disputed()
 
+        is_wanted = result.outcomes and (self.explain or self.html)
+        explanation = self._explanation(result.question, limits) if is_wanted else None
+        if self.as_json:
+            told = {"explanation": explanation.as_json()} if explanation and self.explain else {}
+            self.entries.append({**result.as_json(), **told})
+        elif explanation and self.explain:
+            click.echo(explanation)
+        if self.html:
+            self.sections.append((result, explanation))
 
-def _draw(explanation: "Explanation", folder: Path, drawn: set[Path]) -> None:
-    from perdure.explain import drawing
+    def _explanation(self, question: Question, limits: Options) -> "Explanation | None":
+        from perdure.explain import explain
 
-    stem = Path(explanation.question.test.file).stem
-    for picture in drawing.svgs(explanation):
-        names = (f"{stem}.svg" if n == 1 else f"{stem}.{n}.svg" for n in count(1))
-        path = next(folder / name for name in names if folder / name not in drawn)
-        options.save(path, picture)
-        drawn.add(path)
+        explanation = None
+        try:
+            explanation = explain(question, limits)
+            if self.svg:
+                self._draw(explanation, self.svg)
+        except NoAnswerError as error:
+            cause = f"there is no {'drawing' if explanation else 'explanation'}: {error.cause}"
+            click.echo(NoAnswerError(cause, Place(question.test.file), error.hint), err=True)
+            self.statuses.append(error.status)
+        return explanation
 
+    def _draw(self, explanation: "Explanation", folder: Path) -> None:
+        from perdure.explain import drawing
 
-def _bad_input_as_json(error: BadInputError) -> dict[str, Any]:
-    place = error.place._asdict() if error.place else {}
-    return {**place, "status": "bad_input", "error": error.cause, "hint": error.hint}
+        stem = Path(explanation.question.test.file).stem
+        for picture in drawing.svgs(explanation):
+            names = (f"{stem}.svg" if n == 1 else f"{stem}.{n}.svg" for n in count(1))
+            path = next(folder / name for name in names if folder / name not in self.drawn)
+            options.save(path, picture)
+            self.drawn.add(path)
+
+    def finish(self) -> Exit:
+        if self.as_json:
+            click.echo(json.dumps({"version": JSON_VERSION, "tests": self.entries}, indent=2))
+        for engines, asked in self.asked.items():
+            click.echo(f"{engines} agree on {self.agreed[engines]} of {asked} tests", err=True)
+        if self.html:
+            from perdure.pages import litmus
+
+            options.save(self.html, litmus.page(self.sections))
+        return worst(self.statuses)
 
 
 @click.command("litmus")
@@ -110,9 +147,11 @@ def _bad_input_as_json(error: BadInputError) -> dict[str, Any]:
     type=click.Path(file_okay=False, path_type=Path),
     help="Explain, and draw each execution in this folder.",
 )
+@options.html
 @options.limits
 @click.option("--reduce/--no-reduce", default=True, help="The native engine's reductions.")
-@click.option("-j", "--jobs", type=click.IntRange(1), default=process.cores, help="Cores to use.")
+@options.jobs
+@options.root
 def command(
     paths: tuple[str, ...],
     model: str | None,
@@ -123,45 +162,19 @@ def command(
     as_json: bool,
     explain: bool,
     svg: Path | None,
+    html: Path | None,
     **limits: Any,
 ) -> Exit:
     """List the states that litmus tests can end in, or that a crash can leave.
 
     A PATH is a test, a folder of them, or one of herd7's @lists.
     """
-    engines, settings = _engines(choices, model), Options(**limits)
-    statuses, entries, agreed, total = [], [], 0, 0
-    drawn: set[Path] = set()
-    questions = _questions(paths, model, crash, unroll, hardware)
-    for result in _results(questions, engines, "all" in choices, settings):
-        total += 1
-        statuses.append(result.status)
+    if model:
+        chosen(choices, model)  # refuses an engine that lacks the model, once for all
+    settings, output = Options(**limits), _Output(as_json, explain, svg, html)
+    for result in _results(_questions(paths, model, crash, unroll, hardware), choices, settings):
         if isinstance(result, BadInputError):
-            click.echo(result, err=True)
-            entries.append(_bad_input_as_json(result))
-            continue
-        if as_json:
-            entries.append(result.as_json())
-        elif result.outcomes:
-            click.echo(log.write(result.question, result.outcomes))
-        _diagnose(result)
-        if (explain or svg) and result.outcomes:
-            try:
-                explanation = _explanation(result.question, settings)
-                if as_json:
-                    entries[-1]["explanation"] = explanation.as_json()
-                else:
-                    click.echo(explanation)
-                if svg:
-                    _draw(explanation, svg, drawn)
-            except NoAnswerError as error:
-                click.echo(error, err=True)
-                statuses.append(error.status)
-        agreed += not result.errors and not result.disputed()
-        engines = [engine for engine in engines if engine in result.answers]
-
-    if as_json:
-        click.echo(json.dumps({"version": JSON_VERSION, "tests": entries}, indent=2))
-    if len(engines) > 1:
-        click.echo(f"{', '.join(engines)} agree on {agreed} of {total} tests", err=True)
-    return worst(statuses)
+            output.refuse(result)
+        else:
+            output.add(result, settings)
+    return output.finish()

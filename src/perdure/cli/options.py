@@ -1,16 +1,19 @@
 """Options that several commands share."""
 
 import math
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from perdure import resources
 from perdure.engines import Options
 from perdure.errors import BadInputError, Place
 from perdure.litmus.models import MODELS
 from perdure.litmus.program import DEFAULT_UNROLL, MAX_UNROLL
+from perdure.tools import process
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,6 +26,18 @@ class _Seconds(click.FloatRange):
         return seconds
 
 
+class _Output(click.Path):
+    """Refused at once if it cannot be written, rather than after a long run."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        path = Path(str(super().convert(value, param, ctx)))
+        folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
+        if not (path.exists() or (folder.is_dir() and os.access(folder, os.W_OK))):
+            self.fail(f"{folder} is not a folder that can be written.", param, ctx)
+        return path
+
+
+OUTPUT = _Output(dir_okay=False, writable=True, readable=False)
 SECONDS = _Seconds(0, 10**6, min_open=True)
 
 
@@ -30,7 +45,7 @@ def save(path: Path, text: str) -> None:
     """Writes a file that an option asked for."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, "utf-8")
+        path.write_text(text, "utf-8", errors="replace")
     except OSError as error:
         raise BadInputError(
             f"cannot write this file: {error.strerror}", Place(str(path))
@@ -89,4 +104,17 @@ limits = _together(
         show_default=True,
         help="For the native engine, TLC and Alloy.",
     ),
+)
+
+html = click.option("--html", type=OUTPUT, help="Write a self-contained page too.")
+
+jobs = click.option(
+    "-j", "--jobs", type=click.IntRange(1, 4096), default=process.cores, help="Cores to use."
+)
+
+root = click.option(
+    "--root",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    default=resources.ROOT,
+    help="A folder with your own copy of specs/, litmus/, refimpl/ and coq/.",
 )

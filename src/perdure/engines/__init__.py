@@ -10,7 +10,8 @@ from itertools import chain, groupby
 from pathlib import Path
 
 from perdure import resources
-from perdure.errors import NoAnswerError, Place, TimeLimitError
+from perdure.errors import BadInputError, NoAnswerError, Place, TimeLimitError, suggest
+from perdure.litmus.models import ENGINES, MODELS
 from perdure.litmus.question import Outcomes, Question
 
 Answer = Outcomes | NoAnswerError
@@ -24,6 +25,18 @@ class Options:
     max_memory: int = 2048  # MiB
     reduce: bool = True
     jobs: int = 1
+
+
+def chosen(choices: Sequence[str], model: str | None = None) -> Sequence[str]:
+    """The engines that are named, which must have the model."""
+    available = MODELS[model].engines if model else ENGINES
+    for engine in choices or [""]:
+        if engine not in ("all", *ENGINES):
+            raise BadInputError(f"there is no engine `{engine}`", hint=suggest(engine, ENGINES))
+        if engine not in ("all", *available):
+            hint = f"use {' or '.join(available)}"
+            raise BadInputError(f"the {engine} engine has no model `{model}`", hint=hint)
+    return available if "all" in choices else list(dict.fromkeys(choices))
 
 
 def ask(engine: str, questions: Sequence[Question], options: Options) -> Iterator[Answer]:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from perdure.engines import Answer, Options, ask
+from perdure.engines import Answer, Options, ask, chosen
 from perdure.errors import Exit, NoAnswerError
+from perdure.litmus.models import ENGINES
 from perdure.litmus.question import Discard, Outcomes, Question, State, in_order
 
 _MAX_LISTED = 20
@@ -79,11 +80,7 @@ class Comparison:
 
     def as_json(self) -> dict[str, Any]:
         question, outcomes = self.question, self.outcomes
-
-        def state(values: State) -> dict[str, int | str]:
-            pairs = zip(question.shown, values, strict=True)
-            return {str(key): v if isinstance(v, int) else str(v) for key, v in pairs}
-
+        state = question.by_name
         return {
             "file": question.test.file,
             "name": question.test.name,
@@ -106,6 +103,15 @@ class Comparison:
 def compare(
     questions: Sequence[Question], engines: Sequence[str], options: Options
 ) -> Iterator[Comparison]:
-    streams = [ask(engine, questions, options) for engine in engines]
-    for question, *answers in zip(questions, *streams, strict=True):
-        yield Comparison(question, dict(zip(engines, answers, strict=True)))
+    """Among the engines, `all` stands for each that has a question's model."""
+    wanted = [chosen(engines, q.model) if "all" in engines else chosen(engines) for q in questions]
+    streams = {
+        engine: ask(
+            engine, [q for q, w in zip(questions, wanted, strict=True) if engine in w], options
+        )
+        for engine in ENGINES
+    }
+    for question, names in zip(questions, wanted, strict=True):
+        yield Comparison(question, {engine: next(streams[engine]) for engine in names})
+    for engine in set().union(*wanted):
+        next(streams[engine], None)  # lets it finish

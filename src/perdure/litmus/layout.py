@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from perdure.litmus.syntax import Cell
+from perdure.litmus.syntax import Cell, Test
 
 Column = Sequence[str]
+
+_MEANINGFUL = ("crash", "migration", "observer", "variant")
 
 
 def cell_text(cell: Cell) -> str:
@@ -26,3 +28,15 @@ def write(
         for row in zip_longest(*titled, fillvalue="")
     )
     return "\n".join([title, *header, initial, *rows, ending]) + "\n"
+
+
+def kept_header(test: Test) -> list[str]:
+    """The header lines that change a test's meaning."""
+    return [f"{key.title()}={test.header[key]}" for key in _MEANINGFUL if key in test.header]
+
+
+def source(test: Test) -> str:
+    """Without its comments."""
+    columns = [[cell_text(cell) for cell in cells] for cells in test.threads]
+    title = f"{test.dialect} {test.name}"
+    return write(title, columns, test.ending_text, kept_header(test), test.initial_text)

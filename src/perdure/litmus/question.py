@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntFlag
 
-from perdure.errors import BadInputError, Place
+from perdure.errors import BadInputError, Place, suggest
 from perdure.hops import Hardware
 from perdure.litmus import condition, lisa, mapping, x86
 from perdure.litmus.assembler import Symbols
@@ -14,6 +14,7 @@ from perdure.litmus.program import (
     DEFAULT_UNROLL,
     MAX_LOOPS,
     MAX_THREADS,
+    MAX_UNROLL,
     OBSERVES,
     Code,
     Instruction,
@@ -92,6 +93,10 @@ class Question:
     ) -> None:
         self.test = test
         self.model = model or test.default_model
+        if self.model not in MODELS:
+            raise BadInputError(f"there is no model `{model}`", hint=suggest(self.model, MODELS))
+        if not 0 <= unroll <= MAX_UNROLL:
+            raise BadInputError(f"loops can be unrolled 0 to {MAX_UNROLL} times")
         hardware = hardware or Hardware()
         #: Only the model `hops` has any.
         self.hardware = (
@@ -202,6 +207,10 @@ class Question:
             discards &= ~Discard.BAD_CONDITION  # it is how cmpxchg is lowered
         satisfying = frozenset(state for state, is_true in judged.items() if is_true)
         return Outcomes(frozenset(judged), satisfying, Discard(discards), explored)
+
+    def by_name(self, state: State) -> dict[str, int | str]:
+        pairs = zip(self.shown, state, strict=True)
+        return {str(key): value if isinstance(value, int) else str(value) for key, value in pairs}
 
     def show(self, state: State) -> str:
         return " ".join(f"{key}={value};" for key, value in zip(self.shown, state, strict=True))

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from perdure import resources
@@ -15,6 +16,15 @@ _VERSION_SECONDS = 60
 
 def downloads() -> Path:
     return resources.cache() / "tools"
+
+
+@cache
+def _version(program: Path, flag: str) -> str:
+    done = process.run([program, flag], timeout=_VERSION_SECONDS)
+    number = re.search(r"\d+(\.\d+)+", done.stdout + done.stderr)
+    if done.returncode != 0 or not number:
+        raise process.failure(program.name, done)
+    return number[0]
 
 
 @dataclass(frozen=True)
@@ -54,11 +64,7 @@ class Program(Tool):
         return Path(found) if found else None
 
     def version(self) -> str:
-        done = process.run([self.path(), self.version_flag], timeout=_VERSION_SECONDS)
-        number = re.search(r"\d+(\.\d+)+", done.stdout + done.stderr)
-        if done.returncode != 0 or not number:
-            raise process.failure(self.name, done)
-        return number[0]
+        return _version(self.path(), self.version_flag)
 
 
 @dataclass(frozen=True)
@@ -99,5 +105,8 @@ ALLOY = Jar(
     "org.alloytools:org.alloytools.alloy.dist:6.2.0",
     "6037cbeee0e8423c1c468447ed10f5fcf2f2743a2ffc39cb1c81f2905c0fdb9d",
 )
+
+#: Any other engine is our own C code.
+OF_ENGINES: dict[str, Tool] = {"herd7": HERD7, "tlc": TLC, "alloy": ALLOY, "coq": COQC}
 
 TOOLS: tuple[Tool, ...] = (CC, JAVA, DOT, HERD7, COQC, OCAMLOPT, TLC, ALLOY)

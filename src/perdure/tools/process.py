@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -18,6 +19,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _children: set[subprocess.Popen[Any]] = set()
+_scratch_folders: set[str] = set()
 _stopping = threading.Event()
 
 
@@ -34,6 +36,15 @@ def check_stop() -> None:
 def _kill(child: subprocess.Popen[Any]) -> None:
     with contextlib.suppress(ProcessLookupError):
         os.killpg(child.pid, signal.SIGKILL)
+
+
+def abandon() -> None:
+    """Ends a worker process at once, and all that it started."""
+    for child in _children.copy():
+        _kill(child)
+    for folder in _scratch_folders.copy():
+        shutil.rmtree(folder, ignore_errors=True)
+    os._exit(1)
 
 
 @contextlib.contextmanager
@@ -98,7 +109,11 @@ def failure(program: str, done: subprocess.CompletedProcess[str]) -> NoAnswerErr
 @contextlib.contextmanager
 def scratch() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="perdure-", ignore_cleanup_errors=True) as folder:
-        yield Path(folder)
+        _scratch_folders.add(folder)
+        try:
+            yield Path(folder)
+        finally:
+            _scratch_folders.discard(folder)
 
 
 def in_parallel(

@@ -122,7 +122,7 @@ def _steps(
     machine: Machine, place: Place, objects: Iterator[tuple[Place, dict[str, Any]]]
 ) -> Iterator[Located]:
     totals, n = Totals(), 0
-    for place, found in objects:  # noqa: B020
+    for place, found in objects:
         with _errors_at(place):
             if "format" in found:
                 raise BadInputError("the traces before this header are cut short: they have no end")

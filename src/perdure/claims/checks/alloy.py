@@ -5,7 +5,11 @@ needs no witness); `scope`, what follows `for`, and `bounds`, a description, in 
 stands for the setting of that name.
 """
 
+from pathlib import Path
+
 from perdure.claims.evidence import Evidence, Strength, Task
+from perdure.claims.inputs import modules
+from perdure.claims.schema import Claim
 from perdure.errors import NoAnswerError
 from perdure.tools import alloy
 
@@ -25,3 +29,7 @@ def check(task: Task) -> Evidence:
     if not all(witnesses):
         raise NoAnswerError(f"nothing within the scope meets `{settings['witness']}`")
     return Evidence(Strength.BOUNDED, bounds)
+
+
+def inputs(root: Path, claim: Claim) -> set[Path]:
+    return modules([root / claim.file], root / "specs" / "alloy", ".als")

@@ -11,6 +11,7 @@ import re
 from pathlib import Path
 
 from perdure.claims.evidence import Evidence, Strength, Task
+from perdure.claims.schema import Claim
 from perdure.errors import BadInputError, NoAnswerError, Place
 from perdure.tools.coq import Development, RejectedError
 
@@ -81,3 +82,7 @@ def check(task: Task) -> Evidence:
     theorems = _theorems(task)
     statements = development.ask(file, " ".join(f"Check @{name}." for name in theorems))
     return Evidence(Strength.PROVED, bounds, f"proved as {', '.join(theorems)}\n{statements}")
+
+
+def inputs(root: Path, claim: Claim) -> list[Path]:
+    return [root / "coq"]

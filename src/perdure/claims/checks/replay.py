@@ -6,6 +6,7 @@ Settings: `config`, herd7's .cfg file; `only`, the names of the tests to run.
 from perdure import resources
 from perdure.claims.checks import suite
 from perdure.claims.evidence import Evidence, Task
+from perdure.claims.inputs import of_litmus
 from perdure.engines import Options, ask, herd7
 from perdure.engines.comparison import Comparison
 from perdure.errors import NoAnswerError
@@ -26,3 +27,6 @@ def check(task: Task) -> Evidence:
             raise NoAnswerError(f"herd7 reads the condition of {block.name} differently")
         comparisons.append(Comparison(question, {"herd7": outcomes, "native": native}))
     return suite.evidence(comparisons)
+
+
+inputs = of_litmus

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from perdure.claims.checks import suite
 from perdure.claims.evidence import Evidence, Strength, Task
+from perdure.claims.inputs import of_litmus
 from perdure.engines import ask
 from perdure.engines.comparison import Comparison, compare
 from perdure.litmus import generate, parser
@@ -40,3 +41,6 @@ def check(task: Task) -> Evidence:
         source = texts[questions.index(comparison.question)]
         return Evidence(Strength.SAMPLED, bounds, f"{description}\n\n{source}")
     return Evidence(Strength.SAMPLED, bounds)
+
+
+inputs = of_litmus

@@ -6,11 +6,12 @@ Settings: `engines`; `model`, by default each test's own; `only`, the names of t
 
 from collections.abc import Iterable, Sequence
 
-from perdure.claims.evidence import Evidence, Strength, Task
+from perdure.claims.evidence import Evidence, Example, Strength, Task
+from perdure.claims.inputs import of_litmus
 from perdure.engines import Options
 from perdure.engines.comparison import Comparison, compare
 from perdure.errors import BadInputError, Place
-from perdure.litmus import parser
+from perdure.litmus import layout, parser
 from perdure.litmus.question import Question
 
 
@@ -39,6 +40,7 @@ def first_violation(comparisons: Iterable[Comparison]) -> tuple[Comparison, str]
 def evidence(comparisons: Sequence[Comparison], with_table: bool = False) -> Evidence:
     violation = first_violation(comparisons)
     states = sum(len(c.outcomes.states) for c in comparisons if c.outcomes)
+    drawn = comparisons if with_table else [violation[0]] if violation else []
     rows = [
         [c.question.test.name, str(c.question.expectation or "")]
         + [c.found[engine].summary if engine in c.found else "no answer" for engine in c.answers]
@@ -49,9 +51,13 @@ def evidence(comparisons: Sequence[Comparison], with_table: bool = False) -> Evi
         f"{len(comparisons)} test{'s' * (len(comparisons) > 1)}, with {states:,} outcomes",
         violation[1] if violation else None,
         [["test", "expected", *comparisons[0].answers], *rows] if with_table else (),
+        [Example(layout.source(c.question.test), c.question.model) for c in drawn],
     )
 
 
 def check(task: Task) -> Evidence:
     comparisons = compare(questions(task), task.settings["engines"], options(task))
     return evidence(list(comparisons), task.settings.get("table", False))
+
+
+inputs = of_litmus

@@ -6,8 +6,11 @@ values that the file assigns; `bounds`, a description in which {Name} stands for
 """
 
 import re
+from pathlib import Path
 
 from perdure.claims.evidence import Evidence, Strength, Task
+from perdure.claims.inputs import modules
+from perdure.claims.schema import Claim
 from perdure.errors import BadInputError, NoAnswerError, Place
 from perdure.tools import tlc
 
@@ -44,3 +47,9 @@ def check(task: Task) -> Evidence:
         raise NoAnswerError(f"expected TLC to refute {task.settings['violates']}, but: {violation}")
     summary = f"{violation} in {max(len(report.trace) - 1, 0)} steps"
     return Evidence(Strength.BOUNDED, bounds, "\n\n".join([summary, *report.trace]))
+
+
+def inputs(root: Path, claim: Claim) -> set[Path]:
+    file = root / claim.file
+    first = [file.with_name(f"{layer.get('module', file.stem)}.tla") for layer in claim.layers]
+    return modules(first, root / "specs" / "tla", ".tla")

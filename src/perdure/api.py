@@ -1,0 +1,189 @@
+"""What the command line does with litmus tests and claims, for Python programs.
+
+These names are stable; the package's other modules are not. docs/python.md has examples.
+"""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from perdure import fences as _fences
+from perdure import resources, synthesis
+from perdure.claims import selection
+from perdure.claims.evidence import Evidence, Strength
+from perdure.claims.runner import Result as ClaimResult
+from perdure.claims.runner import Runner, Verdict
+from perdure.claims.schema import Claim, Depth
+from perdure.engines import Options, comparison
+from perdure.errors import BadInputError, NoAnswerError, PerdureError, suggest
+from perdure.explain import drawing
+from perdure.explain import explain as _explain
+from perdure.hops import Hardware
+from perdure.litmus import log, parser, sources
+from perdure.litmus.models import MODELS
+from perdure.litmus.program import DEFAULT_UNROLL
+from perdure.litmus.question import Question, State, in_order
+from perdure.litmus.syntax import Test
+from perdure.tools import process
+
+__all__ = [
+    "BadInputError",
+    "Claim",
+    "ClaimResult",
+    "Evidence",
+    "Explanation",
+    "Hardware",
+    "LitmusResult",
+    "NoAnswerError",
+    "Options",
+    "PerdureError",
+    "Question",
+    "Strength",
+    "Test",
+    "Verdict",
+    "claims",
+    "compare",
+    "explain",
+    "fences",
+    "load",
+    "parse",
+    "run",
+    "run_all",
+    "verify",
+]
+
+Values = Mapping[str, int | str]
+_DEFAULTS = Options()
+
+
+@dataclass(frozen=True)
+class LitmusResult:
+    name: str
+    model: str
+    states: list[Values]  # the first engine's, in herd7's order and with its names
+    observation: str  # Never, Sometimes or Always
+    disputed: list[tuple[Values, list[str]]]  # states that only these engines found
+    violations: list[str]  # disagreements and unmet expectations, in words
+    warnings: list[str]
+    log: str  # in herd7's format
+
+
+@dataclass(frozen=True)
+class Explanation:
+    is_allowed: bool
+    text: str
+    svgs: list[str]  # empty unless they were asked for
+
+
+def parse(text: str, file: str = "<test>") -> Test:
+    """A test from its text. `file` is what errors call it."""
+    return parser.parse(text.removeprefix("\ufeff"), file)
+
+
+def load(*paths: str | os.PathLike[str]) -> list[Test]:
+    """The tests in files, folders and herd7's @lists."""
+    tests = []
+    for found in sources.find(map(Path, paths)):
+        if isinstance(found, BadInputError):
+            raise found
+        tests.append(parser.load(found))
+    return tests
+
+
+def _asked(test: Test | Question) -> Question:
+    return test if isinstance(test, Question) else Question(test)
+
+
+def _result(found: comparison.Comparison) -> LitmusResult:
+    if found.errors:
+        raise found.errors[0]
+    question, outcomes = found.question, found.outcomes
+    assert outcomes
+
+    def named(states: Sequence[State]) -> list[Values]:
+        return [question.by_name(state) for state in states]
+
+    return LitmusResult(
+        question.test.name,
+        question.model,
+        named(in_order(outcomes.states)),
+        outcomes.observation,
+        [(question.by_name(state), only) for state, only in found.disputed().items()],
+        found.violations(),
+        found.warnings(),
+        log.write(question, outcomes),
+    )
+
+
+def run_all(
+    tests: Sequence[Test | Question],
+    engine: str | Sequence[str] = "native",
+    options: Options = _DEFAULTS,
+) -> Iterator[LitmusResult]:
+    """Each test's states, in order. Faster than `run` on each, since tools are started once."""
+    engines = [engine] if isinstance(engine, str) else engine
+    return map(_result, comparison.compare([*map(_asked, tests)], engines, options))
+
+
+def run(
+    test: Test,
+    model: str | None = None,
+    engine: str | Sequence[str] = "native",
+    *,
+    crash: bool = False,
+    unroll: int = DEFAULT_UNROLL,
+    hardware: Hardware | None = None,
+    options: Options = _DEFAULTS,
+) -> LitmusResult:
+    """As `perdure litmus`. Raises `NoAnswerError` rather than give only some of the states."""
+    (result,) = run_all([Question(test, model, crash, unroll, hardware)], engine, options)
+    return result
+
+
+def explain(
+    test: Test | Question, *, draw: bool = False, options: Options = _DEFAULTS
+) -> Explanation:
+    """As `perdure litmus --explain`. Drawing needs Graphviz."""
+    found = _explain(_asked(test), options)
+    return Explanation(found.is_allowed, str(found), drawing.svgs(found) if draw else [])
+
+
+def fences(test: Test | Question, options: Options = _DEFAULTS) -> str | None:
+    """As `perdure fences`: the patched test, or None if no fences forbid the outcome."""
+    found = _fences.cheapest(question := _asked(test), options)
+    return None if found is None else _fences.patched(question, found)
+
+
+def compare(
+    allows: str, forbids: str, *, events: int = 6, x86: bool = False, options: Options = _DEFAULTS
+) -> list[str]:
+    """The smallest tests of up to `events` events that one model allows and the other forbids."""
+    known = [name for name, model in MODELS.items() if "alloy" in model.engines]
+    for name in {allows, forbids}.difference(known):
+        raise BadInputError(f"Alloy has no model `{name}`", hint=suggest(name, known))
+    pair = synthesis.pairs(allows, forbids, x86, options.root)[0]
+    (difference,) = synthesis.differences([pair], x86, events, options)
+    return list(difference.tests.values())
+
+
+def claims(
+    *selectors: str, engine: str | None = None, depth: Depth = "quick", root: Path = resources.ROOT
+) -> list[tuple[str, Claim]]:
+    """As `perdure verify --list`: each claim with its subject."""
+    return selection.select(root, selectors, engine, depth)
+
+
+def verify(
+    *selectors: str,
+    engine: str | None = None,
+    depth: Depth = "quick",
+    force: bool = False,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    root: Path = resources.ROOT,
+) -> list[ClaimResult]:
+    """As `perdure verify`. A check that gives no answer has that as its verdict."""
+    selected = claims(*selectors, engine=engine, depth=depth, root=root)
+    runner = Runner(root.resolve(), depth, timeout, force)
+    return runner.run_all(selected, jobs or process.cores(), lambda _: None)

@@ -1,0 +1,82 @@
+"""Keeping results, so that a claim is checked again only when something has changed."""
+
+import contextlib
+import hashlib
+import tempfile
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from perdure import resources
+from perdure.claims import inputs
+from perdure.claims.evidence import Evidence
+from perdure.claims.schema import Claim, Depth
+from perdure.errors import NoAnswerError
+from perdure.tools import catalog
+
+
+class Record(msgspec.Struct, frozen=True):
+    seconds: float
+    evidence: Evidence
+    canary: Evidence | None
+
+
+def _digests(folder: Path, paths: Iterable[Path]) -> list[tuple[str, str]]:
+    return sorted(
+        (str(path).removeprefix(str(folder)), hashlib.sha256(path.read_bytes()).hexdigest())
+        for path in set(paths)
+    )
+
+
+@cache
+def _perdure_itself() -> list[tuple[str, str]]:
+    """The Python that judges, and what was compiled at installation."""
+    package = Path(resources.__file__).parent
+    built = resources.compiled("libperdure-engine.so").parent
+    code = [*package.rglob("*.py"), *package.rglob("*.lark")]
+    return _digests(package, code) + _digests(built, filter(Path.is_file, built.rglob("*")))
+
+
+def _identity(tool: catalog.Tool) -> tuple[str, int, int] | None:
+    found = tool.find()
+    return found and (str(found.resolve()), found.stat().st_size, found.stat().st_mtime_ns)
+
+
+def versions(claim: Claim) -> dict[str, str]:
+    """Of the tools behind the claim's engines."""
+    found = {}
+    for tool in (catalog.OF_ENGINES.get(engine, catalog.CC) for engine in claim.engines):
+        with contextlib.suppress(NoAnswerError):  # the check will say what is missing
+            found[tool.name] = tool.version()
+    return found
+
+
+def fingerprint(root: Path, places: Iterable[Path], *more: object) -> str:
+    """A digest of Perdure's code, of some files and folders under `root`, and of other values."""
+    paths = (path for place in places for path in (place, *place.rglob("*")))
+    files = (path for path in paths if path.is_file() and path.parent != root / "specs" / "claims")
+    everything = (_perdure_itself(), _digests(root, files), more)
+    return hashlib.sha256(msgspec.json.encode(everything)).hexdigest()
+
+
+def place(root: Path, claim: Claim, depth: Depth, tools: dict[str, str]) -> Path:
+    """Where the result is kept: a name that changes with anything that it depends on."""
+    identities = [*map(_identity, catalog.TOOLS)]
+    digest = fingerprint(root, inputs.of_claim(root, claim), claim, depth, tools, identities)
+    return resources.cache() / "results" / f"{digest}.json"
+
+
+def load(path: Path) -> Record | None:
+    with contextlib.suppress(OSError, msgspec.MsgspecError):
+        return msgspec.json.decode(path.read_bytes(), type=Record)
+    return None
+
+
+def save(path: Path, record: Record) -> None:
+    with contextlib.suppress(OSError):  # it only saves time
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
+            file.write(msgspec.json.encode(record))
+        Path(file.name).replace(path)

@@ -1,0 +1,1 @@
+"""Many generated programs through several engines, here or on a cluster."""
