@@ -30,7 +30,7 @@ lint:
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
-	shellcheck .ci/run ci/install-packages
+	shellcheck .ci/run ci/install-packages ci/bare-debian
 
 c-build:
 	cmake -S refimpl -B build/sanitized -DPERDURE_TESTS=ON -DCMAKE_BUILD_TYPE=Debug
