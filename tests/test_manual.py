@@ -34,7 +34,10 @@ def test_commands(page, tmp_path):
         )
         flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
         wanted = re.sub(r"\s*\.\.\.\s*", "...", shown)
-        assert doctest.OutputChecker().check_output(wanted, done.stdout, flags), (command, done.stdout)
+        assert doctest.OutputChecker().check_output(wanted, done.stdout, flags), (
+            command,
+            done.stdout,
+        )
         assert shown or done.returncode == 0, command
 
 

@@ -71,7 +71,7 @@ def patched(question: Question, fences: Sequence[Fence]) -> str:
     test = question.test
     columns = []
     for thread, cells in enumerate(test.threads):
-        column = []
+        column: list[str] = []
         for index, cell in enumerate(cells):
             added = [f.text for f in sorted(fences) if (f.thread, f.before) == (thread, index)]
             rows = [" ".join(cell.labels), *added, cell.text] if added else [layout.cell_text(cell)]

@@ -56,7 +56,9 @@ def visit(browser, tmp_path):
         assert browser.title.startswith("Perdure")
         assert not browser.find_elements(By.CSS_SELECTOR, "img, link, [src]")
         assert not browser.get_log("browser")
-        return lambda css: [e for e in browser.find_elements(By.CSS_SELECTOR, css) if e.is_displayed()]
+        return lambda css: [
+            e for e in browser.find_elements(By.CSS_SELECTOR, css) if e.is_displayed()
+        ]
 
     return open_page
 

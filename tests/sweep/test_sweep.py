@@ -8,7 +8,6 @@ import sys
 from itertools import permutations, product
 from pathlib import Path
 
-import pytest
 from distributed import LocalCluster
 
 from perdure.litmus import parser
@@ -56,7 +55,12 @@ def test_a_disagreement_is_shrunk(perdure, root, tmp_path):
     smallest = parser.parse(done.stdout.partition("\nrandom-")[0])
     assert sum(map(len, smallest.threads)) == 5  # store, fence, store, and two observations
     saved = tmp_path / "perdure-sweep/disputed" / f"{smallest.name}.litmus"
-    assert perdure("litmus", saved, "--engine", "native", "--engine", "herd7", "--root", ".").returncode == 1
+    assert (
+        perdure(
+            "litmus", saved, "--engine", "native", "--engine", "herd7", "--root", "."
+        ).returncode
+        == 1
+    )
 
 
 def _started(tmp_path, *arguments):
@@ -75,7 +79,9 @@ def _is_whole(output):
 
 def _workers(sweep):
     children = Path(f"/proc/{sweep.pid}/task/{sweep.pid}/children").read_text().split()
-    return [int(pid) for pid in children if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+    return [
+        int(pid) for pid in children if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes()
+    ]
 
 
 def test_it_survives_a_lost_worker_and_resumes(perdure, tmp_path):

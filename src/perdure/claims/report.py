@@ -135,4 +135,5 @@ def as_junit(results: Sequence[Result]) -> str:
         for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             suite.set(attribute, str(len(suite.findall(f".//{tag}"))))
     ElementTree.indent(suites)
-    return ElementTree.tostring(suites, "utf-8", xml_declaration=True).decode()
+    document: bytes = ElementTree.tostring(suites, "utf-8", xml_declaration=True)
+    return document.decode()

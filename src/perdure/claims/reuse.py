@@ -40,8 +40,9 @@ def _perdure_itself() -> list[tuple[str, str]]:
 
 
 def _identity(tool: catalog.Tool) -> tuple[str, int, int] | None:
-    found = tool.find()
-    return found and (str(found.resolve()), found.stat().st_size, found.stat().st_mtime_ns)
+    if not (found := tool.find()):
+        return None
+    return (str(found.resolve()), found.stat().st_size, found.stat().st_mtime_ns)
 
 
 def versions(claim: Claim) -> dict[str, str]:

@@ -80,8 +80,8 @@ def _graph(question: Question, case: Case, caption: str) -> graphviz.Digraph:
                     box.attr(label="", style="filled,rounded", color="#e8eef7", margin="8")
                     for event in events:
                         _add_event(box, question, case, event)
-            for a, b in pairwise([f"top{index}", *map(_name, thread)]):
-                column.edge(a, b, color="#999999", style="invis" if a[0] == "t" else "solid")
+            for n, edge in enumerate(pairwise([f"top{index}", *map(_name, thread)])):
+                column.edge(*edge, color="#999999", style="solid" if n else "invis")
 
     def arrow(a: Event, b: Event, label: str, colour: str, width: str) -> None:
         style = {"color": colour, "fontcolor": colour, "penwidth": width, "constraint": "false"}

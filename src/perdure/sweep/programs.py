@@ -40,11 +40,11 @@ def _sequences(size: int, persistent: int = 0, volatile: int = 0) -> Iterator[tu
         *((_NAMES[True][n], persistent, max(volatile, n + 1)) for n in range(volatile + 1)),
     ]
     choices = [
-        *((_Step(kind, name), *used) for kind in ("w", "r", "rmw") for name, *used in places),
+        *((_Step(kind, name), p, v) for kind in ("w", "r", "rmw") for name, p, v in places),
         *((_Step(fence), persistent, volatile) for fence in ("ofence", "dfence", "mfence")),
     ]
-    for step, *used in choices:
-        for rest in _sequences(size - 1, *used):
+    for step, p, v in choices:
+        for rest in _sequences(size - 1, p, v):
             yield (step, *rest)
 
 
