@@ -10,11 +10,15 @@ import click
 from perdure.errors import Exit, PerdureError
 
 COMMANDS = (
+    "cc",
     "compare",
+    "crash",
     "doctor",
     "fences",
     "litmus",
     "setup",
+    "sweep",
+    "traces",
     "verify",
 )
 

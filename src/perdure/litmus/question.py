@@ -1,10 +1,11 @@
 """A test put to a model, and the answer to it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntFlag
 
-from perdure.errors import BadInputError, Place
+from perdure.errors import BadInputError, Place, suggest
+from perdure.hops import Hardware
 from perdure.litmus import condition, lisa, mapping, x86
 from perdure.litmus.assembler import Symbols
 from perdure.litmus.condition import Address, Equal, Key, Location, Quantifier, Register, Value
@@ -13,6 +14,7 @@ from perdure.litmus.program import (
     DEFAULT_UNROLL,
     MAX_LOOPS,
     MAX_THREADS,
+    MAX_UNROLL,
     OBSERVES,
     Code,
     Instruction,
@@ -32,6 +34,7 @@ class Discard(IntFlag):
     UNROLL_EXCEEDED = 1
     BAD_CONDITION = 2
     BAD_ADDRESS = 4
+    DEADLOCK = 8
 
 
 @dataclass(frozen=True)
@@ -70,10 +73,10 @@ def in_order(states: Iterable[State]) -> list[State]:
     return sorted(states, key=lambda state: [(isinstance(v, Address), v) for v in state])
 
 
-def _asks_for_crash(test: Test) -> bool:
-    answer = test.header.get("crash", "no").lower()
+def _asks_for(test: Test, field: str) -> bool:
+    answer = test.header.get(field.lower(), "no").lower()
     if answer not in ("yes", "no"):
-        raise BadInputError(f"`Crash={answer}` should be `yes` or `no`", Place(test.file))
+        raise BadInputError(f"`{field}={answer}` should be `yes` or `no`", Place(test.file))
     return answer == "yes"
 
 
@@ -86,9 +89,19 @@ class Question:
         model: str | None = None,
         crash: bool = False,
         unroll: int = DEFAULT_UNROLL,
+        hardware: Hardware | None = None,
     ) -> None:
         self.test = test
         self.model = model or test.default_model
+        if self.model not in MODELS:
+            raise BadInputError(f"there is no model `{model}`", hint=suggest(self.model, MODELS))
+        if not 0 <= unroll <= MAX_UNROLL:
+            raise BadInputError(f"loops can be unrolled 0 to {MAX_UNROLL} times")
+        hardware = hardware or Hardware()
+        #: Only the model `hops` has any.
+        self.hardware = (
+            replace(hardware, migration=True) if _asks_for(test, "Migration") else hardware
+        )
         self.shown = _in_order({*test.shown, *condition.keys(test.condition)})
         #: What an engine reports, in this order.
         self.probed = self.shown + _in_order(condition.keys(test.filter) - set(self.shown))
@@ -99,9 +112,10 @@ class Question:
         threads = {f"P{n}": c for n, c in enumerate(code) if not (observer and c is observer)}
 
         #: Whether the locations in `probed` are read after a crash.
-        self.reads_after_crash = (_asks_for_crash(test) or crash) and not observer
-        changed_by_flag = self.reads_after_crash and not _asks_for_crash(test)
-        self.expectation = None if changed_by_flag else test.expectations.get(self.model)
+        self.reads_after_crash = (_asks_for(test, "Crash") or crash) and not observer
+        changed_by_flag = self.reads_after_crash and not _asks_for(test, "Crash")
+        label = hardware.label if self.model == "hops" else self.model
+        self.expectation = test.expectations.get(label) if label and not changed_by_flag else None
 
         probes = [self._probe(key) for key in self.probed]
         self.program = Program(
@@ -193,6 +207,10 @@ class Question:
             discards &= ~Discard.BAD_CONDITION  # it is how cmpxchg is lowered
         satisfying = frozenset(state for state, is_true in judged.items() if is_true)
         return Outcomes(frozenset(judged), satisfying, Discard(discards), explored)
+
+    def by_name(self, state: State) -> dict[str, int | str]:
+        pairs = zip(self.shown, state, strict=True)
+        return {str(key): value if isinstance(value, int) else str(value) for key, value in pairs}
 
     def show(self, state: State) -> str:
         return " ".join(f"{key}={value};" for key, value in zip(self.shown, state, strict=True))
