@@ -59,7 +59,11 @@ End arithmetic.
 
 (** * One thread *)
 
-Record cpu := Cpu { pc : nat; registers : list val; jumps : list nat (* where it jumped back to *) }.
+Record cpu := Cpu {
+  pc : nat;
+  registers : list val;
+  jumps : list nat; (* the target of each jump back so far *)
+}.
 
 Inductive discard := UnrollExceeded | BadCondition | BadAddress.
 

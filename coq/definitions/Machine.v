@@ -28,7 +28,10 @@ Definition reset : memory := Memory ∅ ∅ ∅.
 Definition core_of (m : memory) (t : thread) : core := cores m !!! t.
 Definition history (m : memory) (x : loc) : list store := histories m !!! x.
 
-Inductive step := Act (t : thread) (a : action) | Drain (t : thread) (s : store) | Persist (s : store).
+Inductive step :=
+  | Act (t : thread) (a : action)
+  | Drain (t : thread) (s : store)
+  | Persist (s : store).
 
 Section machine.
   Context (B : boot).
@@ -103,7 +106,8 @@ Section machine.
         end
     | Drain t s =>
         let c := core_of m t in
-        make_visible (set_core m t (Core (clock c) (written c) (ordered c) (removelast (buffer c)))) s
+        make_visible
+          (set_core m t (Core (clock c) (written c) (ordered c) (removelast (buffer c)))) s
     | Persist s => set_persisted m ({[ name s ]} ∪ persisted m)
     end.
 
@@ -119,7 +123,10 @@ Section machine.
   Definition drained (m : memory) : Prop := ∀ t, buffer (core_of m t) = [].
 
   Definition actions_of (t : thread) (steps : list step) : list action :=
-    omap (λ l, match l with Act u a => if decide (u = t) then Some a else None | _ => None end) steps.
+    omap (λ l, match l with
+               | Act u a => if decide (u = t) then Some a else None
+               | _ => None
+               end) steps.
 
   (** Steps of the hardware alone. *)
   Definition silent (steps : list step) : Prop := ∀ t, actions_of t steps = [].

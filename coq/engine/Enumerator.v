@@ -49,10 +49,11 @@ Section enumerator.
   Notation B := (boot_of P).
   Implicit Types (n : node) (m : memory) (t : thread) (c : cpu).
 
-  (** * Bounds, which the proofs show are never met *)
+  (** * Bounds, which the proofs show are large enough *)
 
   Definition jumps_left (code : list instruction) c : nat :=
-    sum_list_with (λ i, match i with IBranch _ target => unroll P - jumps_to c target | _ => 0 end) code.
+    sum_list_with
+      (λ i, match i with IBranch _ target => unroll P - jumps_to c target | _ => 0 end) code.
 
   Definition moves_left (code : list instruction) c : nat :=
     jumps_left code c * S (length code) + (length code - pc c).

@@ -37,7 +37,9 @@ let value () = z_of_int64 (Int64.of_string (word ()))
 let unexpected word = failwith ("unexpected word: " ^ word)
 
 let list item () =
-  let rec items count = if count = 0 then [] else let first = item () in first :: items (count - 1) in
+  let rec items count =
+    if count = 0 then [] else let first = item () in first :: items (count - 1)
+  in
   items (int_of_string (word ()))
 
 let operand () =

@@ -12,7 +12,8 @@ Proof. intros. unfold set_core. simpl. by rewrite insert_commute. Qed.
 Lemma set_core_twice m t c d : set_core (set_core m t c) t d = set_core m t d.
 Proof. unfold set_core. simpl. by rewrite insert_insert. Qed.
 
-Lemma set_core_make_visible m t c s : set_core (make_visible m s) t c = make_visible (set_core m t c) s.
+Lemma set_core_make_visible m t c s :
+  set_core (make_visible m s) t c = make_visible (set_core m t c) s.
 Proof. done. Qed.
 
 Lemma other_thread_commutes B m t c u b :
@@ -42,7 +43,8 @@ Proof.
   - simpl in Hl. destruct a as [| | |[]]; try done; simpl;
       rewrite !core_of_make_visible, !set_core_make_visible, !core_of_set_core;
       (destruct (decide (u = t)) as [->|];
-       [rewrite !decide_True, !set_core_twice by done|by rewrite !decide_False, (set_core_commute m t u)]);
+       [rewrite !decide_True, !set_core_twice by done
+       |by rewrite !decide_False, (set_core_commute m t u)]);
       simpl; [|done].
     by destruct (buffer (core_of m t)).
   - by destruct a as [| | |[]].
@@ -80,14 +82,13 @@ Section eager.
       destruct b as [b|]; [|by apply (moves_thread P _ _ _ _ None _ Hd)].
       destruct (eager_commutes (boot_of P) m t a (Act u b)) as [? <-]; [done|congruence|done|].
       by apply (moves_thread P _ _ _ _ (Some b) _ Hd).
-    - right. split; [done|]. assert (u < length (<[t := c']> cs)).
-      { apply lookup_lt_is_Some_1. destruct (decide (t = u)) as [<-|].
-        - by rewrite list_lookup_insert.
-        - rewrite list_lookup_insert_ne by done. by apply lookup_lt_is_Some_2. }
-      destruct a as [a|]; [destruct (eager_commutes (boot_of P) m t a (Drain u s)) as [? <-]; [done..|]|];
+    - right. split; [done|]. rewrite <-(length_of_insert cs t c') in Hu.
+      destruct a as [a|];
+        [destruct (eager_commutes (boot_of P) m t a (Drain u s)) as [? <-]; [done..|]|];
         by apply moves_drain.
     - right. split; [done|].
-      destruct a as [a|]; [destruct (eager_commutes (boot_of P) m t a (Persist s)) as [? <-]; [done..|]|];
+      destruct a as [a|];
+        [destruct (eager_commutes (boot_of P) m t a (Persist s)) as [? <-]; [done..|]|];
         by apply moves_persist.
   Qed.
 

@@ -29,7 +29,8 @@ Section enumeration.
   Proof.
     remember (Some observed) as o eqn:Ho. intros Hfuture. revert Z.
     induction Hfuture as [| |n n' o r Hmove _ IH]; intros Z HZ; [by eapply future_end|done|].
-    assert (∀ l, enabled B n.2 l → (∀ s, l = Persist s → name s ∉ Z) → enabled B (n.2 ◂ Z) l) as Hmore.
+    assert (∀ l, enabled B n.2 l → (∀ s, l = Persist s → name s ∉ Z) → enabled B (n.2 ◂ Z) l)
+      as Hmore.
     { intros l ?. apply (enabled_more _ _ (persisted n.2)); [by rewrite set_persisted_same|done]. }
     specialize (IH Ho). destruct Hmove as [cs m t c a c'|cs m t s|cs m s]; cbn [fst snd] in *.
     - eapply future_move; [eapply moves_thread; [done..|]|].
@@ -62,7 +63,8 @@ Section enumeration.
   Lemma successors_lazily n n' : n' ∈ successors P n → lazily n n'.
   Proof.
     destruct n as [cs m]. unfold successors. destruct (eager P _) as [n1|] eqn:Heager.
-    { intros ->%elem_of_list_singleton. apply eager_Some in Heager as (t & c & a & c' & ? & ? & ? & ->).
+    { intros ->%elem_of_list_singleton.
+      apply eager_Some in Heager as (t & c & a & c' & ? & ? & ? & ->).
       eapply lazily_at_once; eauto using eager_permitted. }
     intros [Hthread|Hdrain]%elem_of_app.
     - apply elem_of_list_bind in Hthread as ([t mv] & Hstep & (c & Hc & Hmv)%elem_of_next_moves).
@@ -71,7 +73,8 @@ Section enumeration.
            eapply lazily_at_once; [done|rewrite <-Hmv; constructor|done]. }
       all: apply elem_of_list_fmap in Hstep as (? & -> & (X & -> & ? & ?)%prepared_sound);
         eapply lazily_thread; [done|rewrite <-Hmv; constructor|done..].
-    - apply elem_of_list_bind in Hdrain as (t & (s & -> & Hs)%elem_of_list_fmap & [_ ?]%elem_of_seq).
+    - apply elem_of_list_bind in Hdrain
+        as (t & (s & -> & Hs)%elem_of_list_fmap & [_ ?]%elem_of_seq).
       apply lazily_drain; [done|]. simpl in *. destruct (last _); set_solver.
   Qed.
 
@@ -124,12 +127,15 @@ Section enumeration.
   Lemma persist_later cs m Y o r :
     future P (cs, m ◂ Y) o r → settles B m (persisted m) Y →
     decided_here (observations P m) (cs, m) o r ∨
-    ∃ n', n' ∈ (next_moves P (cs, m) ≫= thread_steps P (cs, m)) ++ drains P (cs, m) ∧ future P n' o r.
+    ∃ n', n' ∈ (next_moves P (cs, m) ≫= thread_steps P (cs, m)) ++ drains P (cs, m) ∧
+      future P n' o r.
   Proof.
     remember (cs, m ◂ Y) as n eqn:Hn. intros Hfuture. revert Y Hn.
-    induction Hfuture as [n observed f r|n observed r ?? _|n n' o r Hmove Hfuture IH]; intros Y -> HY.
+    induction Hfuture as [n observed f r|n observed r ?? _|n n' o r Hmove Hfuture IH];
+      intros Y -> HY.
     - left. by exists f.
-    - left. exists observed. split; [apply elem_of_observations; eauto|by eapply future_settles_from].
+    - left. exists observed.
+      split; [apply elem_of_observations; eauto|by eapply future_settles_from].
     - remember (m ◂ Y) as m1 eqn:Hm1.
       inversion Hmove as [?? t c a c' Hc Hasks Hpermits|?? t s ? Hs|?? s Hs]; subst.
       + right. destruct (thread_steps_complete cs m Y t _ a c' Hasks) as (X & ? & ?); [done..|].
@@ -141,8 +147,10 @@ Section enumeration.
       + right. exists (cs, next B m (Drain t s)). split.
         * apply elem_of_app. right. apply elem_of_list_bind. exists t.
           split; [|apply elem_of_seq; simpl; lia]. apply elem_of_list_fmap. exists s.
-          split; [done|]. change (last (buffer (core_of m t)) = Some s) in Hs. simpl. rewrite Hs. left.
-        * apply (future_settles_from _ _ Y); [|exact Hfuture]. by apply (settles_next B m (Drain t s)).
+          split; [done|]. change (last (buffer (core_of m t)) = Some s) in Hs. simpl. rewrite Hs.
+          left.
+        * apply (future_settles_from _ _ Y); [|exact Hfuture].
+          by apply (settles_next B m (Drain t s)).
       + apply (IH ({[name s]} ∪ Y)); [done|]. eapply rtc_r; [done|]. by exists s.
   Qed.
 

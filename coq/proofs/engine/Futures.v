@@ -22,7 +22,8 @@ Section futures.
   Notation code t := (codes P !!! t).
   Implicit Types (n : node) (m : memory) (t : thread) (c : cpu) (cs : list cpu).
 
-  Definition permits m t (a : option action) : Prop := from_option (λ a, enabled B m (Act t a)) True a.
+  Definition permits m t (a : option action) : Prop :=
+    from_option (λ a, enabled B m (Act t a)) True a.
 
   Inductive moves : relation node :=
     | moves_thread cs m t c a c' :
@@ -50,7 +51,8 @@ Section futures.
 
   Definition has_ended n (ends : list ending) : Prop :=
     ∀ t, option_Forall2
-      (λ c e, next_move P (code t) c = Stops e ∧ buffer (core_of n.2 t) = []) (n.1 !! t) (ends !! t).
+      (λ c e, next_move P (code t) c = Stops e ∧ buffer (core_of n.2 t) = [])
+      (n.1 !! t) (ends !! t).
 
   Lemma finish_Some n f :
     finish P n = Some f ↔
@@ -81,7 +83,8 @@ Section futures.
 
   Lemma will_do_insert cs todo todo' ends t c c' :
     will_do cs todo ends → cs !! t = Some c → (∀ u, u ≠ t → todo' u = todo u) →
-    (∀ e, ends !! t = Some e → performs P (code t) c (todo t) e → performs P (code t) c' (todo' t) e) →
+    (∀ e, ends !! t = Some e →
+      performs P (code t) c (todo t) e → performs P (code t) c' (todo' t) e) →
     will_do (<[t := c']> cs) todo' ends.
   Proof.
     intros Hall Hc Hothers Ht u. specialize (Hall u). destruct (decide (u = t)) as [->|].
@@ -96,7 +99,8 @@ Section futures.
     ∃ c1, rtc moves (cs, m) (<[t := c1]> cs, m) ∧
       match actions with
       | [] => next_move P (code t) c1 = Stops e
-      | a :: rest => ∃ c2, asks (next_move P (code t) c1) (Some a) c2 ∧ performs P (code t) c2 rest e
+      | a :: rest =>
+          ∃ c2, asks (next_move P (code t) c1) (Some a) c2 ∧ performs P (code t) c2 rest e
       end.
   Proof.
     intros Hperforms. revert cs. induction Hperforms as [c e|c [a|] c' rest e ?? IH]; intros cs Hc.
@@ -114,18 +118,18 @@ Section futures.
   Definition confined n : Prop := ∀ t, length n.1 ≤ t → buffer (core_of n.2 t) = [].
 
   Lemma core_of_act_ne m t a u : u ≠ t → core_of (next B m (Act t a)) u = core_of m u.
-  Proof. intros. destruct a; simpl; by rewrite ?core_of_make_visible, core_of_set_core, decide_False. Qed.
+  Proof.
+    intros. destruct a; simpl; by rewrite ?core_of_make_visible, core_of_set_core, decide_False.
+  Qed.
 
   Lemma core_of_drain_ne m t s u : u ≠ t → core_of (next B m (Drain t s)) u = core_of m u.
   Proof. intros. simpl. by rewrite core_of_make_visible, core_of_set_core, decide_False. Qed.
 
   Lemma confined_moves n n' : moves n n' → confined n → confined n'.
   Proof.
-    intros [cs m t c a c' Hc%lookup_lt_Some _ _|cs m t s ? _|] Hn u Hu; [|cbn [fst snd] in *|by apply Hn].
-    - assert (length cs ≤ u).
-      { apply lookup_ge_None in Hu. apply lookup_ge_None. simpl in Hu.
-        destruct (decide (t = u)) as [<-|]; [by rewrite list_lookup_insert in Hu|].
-        by rewrite list_lookup_insert_ne in Hu. }
+    intros [cs m t c a c' Hc%lookup_lt_Some _ _|cs m t s ? _|] Hn u Hu;
+      [|cbn [fst snd] in *|by apply Hn].
+    - simpl in Hu. rewrite length_of_insert in Hu.
       destruct a; [|by apply Hn]. unfold act. cbn [snd]. rewrite core_of_act_ne by lia. by apply Hn.
     - rewrite core_of_drain_ne by lia. by apply Hn.
   Qed.
@@ -164,11 +168,13 @@ Section futures.
   Qed.
 
   Lemma stop_all cs m ends :
-    will_do cs (λ _, []) ends → drained m → ∃ cs', rtc moves (cs, m) (cs', m) ∧ has_ended (cs', m) ends.
+    will_do cs (λ _, []) ends → drained m →
+    ∃ cs', rtc moves (cs, m) (cs', m) ∧ has_ended (cs', m) ends.
   Proof.
     intros Hall Hdrained.
     assert (∀ k, ∃ cs', rtc moves (cs, m) (cs', m) ∧ will_do cs' (λ _, []) ends ∧
-      ∀ t c e, t < k → cs' !! t = Some c → ends !! t = Some e → next_move P (code t) c = Stops e) as Hfirst.
+      ∀ t c e, t < k → cs' !! t = Some c → ends !! t = Some e → next_move P (code t) c = Stops e)
+        as Hfirst.
     { induction k as [|k (cs1 & ? & Hall1 & IH)]; [exists cs; split_and!; done || lia|].
       pose proof (Hall1 k) as Hk. destruct (cs1 !! k) as [c|] eqn:Hc.
       2: { exists cs1. split_and!; [done..|]. intros t ????.
@@ -205,7 +211,8 @@ Section futures.
   Proof.
     intros (actions & ends & o & observed & Hthreads & Hallows & Hobserves & Hr).
     destruct Hallows as (before & m1 & rest & m2 & Hbefore & Hrest & ? & Hactions & Ho).
-    destruct (follow_run (first_node P).1 reset before m1 rest ends) as (cs1 & Hmoves1 & ?); [done..| |].
+    destruct (follow_run (first_node P).1 reset before m1 rest ends) as (cs1 & Hmoves1 & ?);
+      [done..| |].
     { intros t. rewrite Forall3_by_index in Hthreads. specialize (Hthreads t). simpl.
       rewrite Hactions, list_lookup_fmap, !list_lookup_total_alt.
       by destruct (codes P !! t), (actions !! t), (ends !! t). }
@@ -224,7 +231,8 @@ Section futures.
     moves n n' → will_do n'.1 (λ t, actions_of t later) ends →
     ∃ steps, run B n.2 steps n'.2 ∧ will_do n.1 (λ t, actions_of t (steps ++ later)) ends.
   Proof.
-    intros [cs m t c a c' Hc ??|cs m t s|cs m s] Hall; [|by exists [Drain t s]|by exists [Persist s]].
+    intros [cs m t c a c' Hc ??|cs m t s|cs m s] Hall;
+      [|by exists [Drain t s]|by exists [Persist s]].
     exists (Act t <$> option_list a). split; [by destruct a|]. simpl in *.
     rewrite <-(list_insert_id cs t c), <-(list_insert_insert cs t c c') by done.
     eapply will_do_insert; [done|by eapply list_lookup_insert, lookup_lt_Some| |].
@@ -242,10 +250,12 @@ Section futures.
       from_option (.= observed) (observes P (sights P m1) (fresh_cpu P) observed) o ∧
       r ∈ results P (ends ++ [observed]) (visible B m2).
   Proof.
-    induction 1 as [n observed f r (ends & Hends & ->)%finish_Some|n observed r ? _ IH|n n' o r Hmove _ IH];
+    induction 1 as [n observed f r (ends & Hends & ->)%finish_Some|n observed r ? _ IH|
+       n n' o r Hmove _ IH];
       intros Hconfined.
     - exists [], n.2, [], n.2, ends, observed.
-      split_and!; [reflexivity|reflexivity| | |reflexivity|assumption]; intros t; specialize (Hends t).
+      split_and!; [reflexivity|reflexivity| | |reflexivity|assumption]; intros t;
+        specialize (Hends t).
       + destruct (n.1 !! t) eqn:Ht; [inversion Hends; tauto|]. by apply Hconfined, lookup_ge_None.
       + destruct Hends as [?? []|]; by constructor.
     - destruct IH as (before & m1 & rest & m2 & ends & ? & ? & ? & ? & ? & <- & ?); [done|].
@@ -260,7 +270,8 @@ Section futures.
 
   Lemma future_yields r : future (first_node P) None r → yields P machine_allows r.
   Proof.
-    intros (before & m1 & rest & m2 & ends & observed & ? & ? & ? & Hall & ? & ?)%future_run; [|done].
+    intros (before & m1 & rest & m2 & ends & observed & ? & ? & ? & Hall & ? & ?)%future_run;
+      [|done].
     exists (imap (λ t _, actions_of t (before ++ rest)) (codes P)), ends.
     exists (Observation (image B m1) (visible B m1) (visible B m2)), observed.
     split_and!; [| |done..].

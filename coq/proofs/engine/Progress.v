@@ -1,4 +1,4 @@
-(** Every step of the enumerator brings the end nearer, so its bounds are never met. *)
+(** Every step of the enumerator brings the end nearer, so its bounds are large enough. *)
 From Perdure Require Export Futures.
 
 Lemma sum_list_with_lt {A} (f g : A → nat) l a :
@@ -34,7 +34,9 @@ Section progress.
   Lemma moves_left_onward code c i c' :
     code !! pc c = Some i → pc c < pc c' → jumps c' = jumps c →
     moves_left P code c' < moves_left P code c.
-  Proof. intros ?%lookup_lt_Some ? Hjumps. unfold moves_left, jumps_left, jumps_to. rewrite Hjumps. lia. Qed.
+  Proof.
+    intros ?%lookup_lt_Some ? Hjumps. unfold moves_left, jumps_left, jumps_to. rewrite Hjumps. lia.
+  Qed.
 
   Lemma moves_left_back code c e target :
     code !! pc c = Some (IBranch e target) → jumps_to c target < unroll P →
@@ -78,7 +80,8 @@ Section progress.
     intros Hc ?%asks_continues%moves_left_decreases. unfold steps_left, act. cbn [fst snd].
     eapply sum_imap_insert_lt; [done| |].
     - intros u ??. destruct a; by rewrite ?core_of_act_ne.
-    - destruct a as [[]|]; simpl; rewrite ?core_of_make_visible, ?core_of_set_core, ?decide_True by done;
+    - destruct a as [[]|]; simpl;
+        rewrite ?core_of_make_visible, ?core_of_set_core, ?decide_True by done;
         simpl; lia.
   Qed.
 
@@ -89,7 +92,8 @@ Section progress.
     intros [c Hc]%lookup_lt_is_Some [rest Hrest]%last_Some. unfold steps_left. cbn [fst snd].
     rewrite <-(list_insert_id cs t c Hc) at 1. eapply sum_imap_insert_lt; [done| |].
     - intros u ??. by rewrite core_of_drain_ne.
-    - apply Nat.add_lt_mono_l. simpl. rewrite core_of_make_visible, core_of_set_core, decide_True by done.
+    - apply Nat.add_lt_mono_l. simpl.
+      rewrite core_of_make_visible, core_of_set_core, decide_True by done.
       simpl. rewrite Hrest, removelast_last. clear. induction rest; simpl; lia.
   Qed.
 End progress.

@@ -154,7 +154,8 @@ Section search.
          apply carries_with_marks in Hn as [?%Hlow|(? & [=] & _)]. lia. }
     setoid_rewrite carries_grouped. setoid_rewrite carries_successors.
     set (marked := with_marks marks <$> level).
-    assert (∀ n o, carries marked n o → future n o r → ∃ n o, carries level n o ∧ future n o r) as Hback.
+    assert (∀ n o, carries marked n o → future n o r → ∃ n o, carries level n o ∧ future n o r)
+      as Hback.
     { intros n o [?|(c & -> & ? & ?)]%carries_with_marks ?; [by eauto|].
       exists n, None. split; [done|]. apply future_unfold. eauto. }
     split.

@@ -95,7 +95,8 @@ Section settling.
     name s ∉ X ∧ ∃ stores, (address s, stores) ∈ map_to_list (histories m) ∧ s ∈ stores.
   Proof.
     intros [rest Hrest]%last_Some.
-    assert (s ∈ pending (m ◂ X) (address s)) as [? Hs]%elem_of_list_filter by (rewrite Hrest; set_solver).
+    assert (s ∈ pending (m ◂ X) (address s)) as [? Hs]%elem_of_list_filter
+      by (rewrite Hrest; set_solver).
     split; [done|]. setoid_rewrite elem_of_map_to_list. unfold history in Hs.
     rewrite lookup_total_alt in Hs. simpl in Hs.
     destruct (histories m !! address s); [eauto|by apply elem_of_nil in Hs].
@@ -113,8 +114,8 @@ Section settling.
 
   Lemma elem_of_settlings m Y : Y ∈ settlings B m ↔ settles m (persisted m) Y.
   Proof.
-    unfold settlings.
-    rewrite (elem_of_descendants _ (λ X, length (filter (λ s, name s ∉ X) (map_to_list (histories m) ≫= snd)))).
+    set (unpersisted X := length (filter (λ s, name s ∉ X) (map_to_list (histories m) ≫= snd))).
+    unfold settlings. rewrite (elem_of_descendants _ unpersisted); subst unpersisted; cbv beta.
     - split.
       + intros (X & ->%elem_of_list_singleton & Hsteps). revert Hsteps. apply rtc_subrel.
         intros ??. apply elem_of_persist_one.

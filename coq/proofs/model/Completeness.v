@@ -54,7 +54,8 @@ Section completeness.
     change (label (t, n) = Some a) in Ha. pose proof (next_event_new _ _ t Hm') as Hnew.
     specialize (Hfree (t, n) (or_intror eq_refl)). rewrite <-He in Ha, Hfree.
     assert (a = Fence Ofence ∨ ∃ x v, a = Write x v) as Hkind.
-    { clear -Ha Hfree Hnew. unfold Buffered in *. destruct a as [| | |[]]; eauto; exfalso; by_kind. }
+    { clear -Ha Hfree Hnew. unfold Buffered in *.
+      destruct a as [| | |[]]; eauto; exfalso; by_kind. }
     assert (enabled start m' (Act t a) ∧ effect m' (Act t a) = [] ∧ agrees m' t a ∧
             persisted (next start m' (Act t a)) = persisted m') as (? & Heffect & ? & ?).
     { unfold agrees, Load. rewrite Ha. by destruct Hkind as [->|(? & ? & ->)]. }
@@ -115,7 +116,8 @@ Section completeness.
     destruct (co_either w c (location e)) as [|[->|Hco]]; [done..|destruct (Hfresh c); auto|done|].
     assert (w ∈ done → precedes done c w) as Hcw by (apply Hvmo; by right; right; left).
     destruct Holder as [Hwc|[? [[]%Hcw%precedes_elem|]]]; [|done|].
-    - destruct (irreflexivity (precedes done) w). trans c; [done|]. by eapply Hcw, (precedes_elem _ w c).
+    - destruct (irreflexivity (precedes done) w). trans c; [done|].
+      by eapply Hcw, (precedes_elem _ w c).
     - destruct (coherent_pair w c); [done| |by right; left].
       unfold same_loc, Access. intuition congruence.
   Qed.
@@ -133,7 +135,8 @@ Section completeness.
     destruct (decide (Buffered (t, n))) as [Hbuffered|Hdirect].
     - destruct (issue_until done m t (S n)) as (m' & ? & Hm' & ? & Hclock); [done|lia|..].
       { intros c [?| ->]%po_succ ?; [|by right]. destruct (Hearlier c) as [|[]]; auto. }
-      destruct (lists_least _ _ _ (t, n) (buffer_lists _ _ _ (cores_ok _ _ Hm' t))) as (s & ? & <- & _).
+      destruct (lists_least _ _ _ (t, n) (buffer_lists _ _ _ (cores_ok _ _ Hm' t)))
+        as (s & ? & <- & _).
       { split_and!; [apply Hbuffered|split; simpl; lia|done]. }
       { intros c (? & _ & ?) ?. destruct (Hearlier c) as [|(_ & ? & _)]; [by left; right|done..|].
         by apply Hbuffered. }
@@ -152,14 +155,16 @@ Section completeness.
         destruct (source e) as [w|] eqn:?; [by apply (reads_a_store (candidate HG))|].
         by apply (reads_initial (candidate HG)). }
       assert (¬ (Load e ∧ ¬ Store e) → buffer (core_of m' t) = []) as Hempty.
-      { intros ?. apply (empty_buffer_iff _ _ _ Hm'). intros c ??. by destruct (Hearlier c) as [|[]]. }
+      { intros ?. apply (empty_buffer_iff _ _ _ Hm'). intros c ??.
+        by destruct (Hearlier c) as [|[]]. }
       assert (Is Dfence e → written (core_of m' t) ⊆ persisted m') as Hdurable.
       { intros ? s []%(written_iff _ _ _ (cores_ok _ _ Hm' t)). rewrite Hpersisted. auto. }
       assert (enabled start m' (Act t a) ∧ effect m' (Act t a) = [e]) as [? Heffect].
       { clear -Ha He Hdirect Hvalue Hempty Hdurable.
         unfold Buffered, Run, Access, Draining, Is, Load, Store, value_read, location in *.
         rewrite Ha in *. destruct a as [| | |[]]; simpl; intuition congruence. }
-      exists (next start m' (Act t a)). split_and!; [trans m'; [done|by apply leads_act]| |by destruct a].
+      exists (next start m' (Act t a)).
+      split_and!; [trans m'; [done|by apply leads_act]| |by destruct a].
       change (e :: done) with ([e] ++ done). rewrite <-Heffect. by apply represents_act.
   Qed.
 
@@ -174,7 +179,8 @@ Section completeness.
       destruct (co_either a b (location b)) as [|Hba]; [by destruct Ha|by destruct Hb|done|].
       destruct (irreflexivity (precedes done) a), Hba as [<-|]; [done|]. trans b; [done|].
       apply Hvmo; [by right; right; left|by apply precedes_elem in Hprec as []]. }
-    exists (set_persisted m Y). split_and!; [by eapply leads_silent|done|]. intros e. simpl. rewrite HY.
+    exists (set_persisted m Y). split_and!; [by eapply leads_silent|done|]. intros e. simpl.
+    rewrite HY.
     pose proof (persisted_visible _ _ (persisted_ok _ _ Hm) e).
     pose proof (were_visible _ _ Hcrash e). specialize (Hsub e). tauto.
   Qed.
@@ -186,14 +192,17 @@ Section completeness.
       (∀ e, Run e → e ∈ past ↔ e ∈ done') ∧ persisted m' = survivors.
   Proof.
     intros Hcrash. remember (filter (λ e, Run e ∧ e ∉ done) past) as todo eqn:Htodo.
-    revert done m Htodo. induction (set_wf todo) as [todo _ IH]; intros done m0 Htodo Hm0 Hvmo Hpast Hsub.
+    revert done m Htodo.
+    induction (set_wf todo) as [todo _ IH]; intros done m0 Htodo Hm0 Hvmo Hpast Hsub.
     destruct (persist_survivors past survivors done m0) as (m & ? & Hm & Hpersisted); [done..|].
     assert (∀ e, e ∈ todo ↔ (Run e ∧ e ∉ done) ∧ e ∈ past) as Hleft.
     { intros e. by rewrite Htodo, elem_of_filter. }
     clear Htodo. destruct (set_choose_or_empty todo) as [[e0 He0]|Hempty].
     2: { assert (∀ e, Run e → e ∈ past → e ∈ done) as Hall.
-         { intros e ??. apply dec_stable. intros ?. by apply (not_elem_of_empty (C:=gset event) e), Hempty, Hleft. }
-         exists done, m. split_and!; [done..|by split; auto|]. apply set_eq. intros e. rewrite Hpersisted.
+         { intros e ??. apply dec_stable. intros ?.
+           by apply (not_elem_of_empty (C:=gset event) e), Hempty, Hleft. }
+         exists done, m. split_and!; [done..|by split; auto|]. apply set_eq. intros e.
+         rewrite Hpersisted.
          split; [tauto|]. intros He. destruct (were_visible _ _ Hcrash e He) as [[] ?].
          split; [done|]. apply Hall; [by left; right|done]. }
     destruct (acyclic_minimal vmo todo e0 (tso HG) He0) as (e & [[??] ?]%Hleft & _ & Hmin).
@@ -235,7 +244,8 @@ Section completeness.
     assert (∀ k, ∃ m', leads m m' ∧ represents done m' ∧
       ∀ t, t < k → length (threads !!! t) ≤ clock (core_of m' t)) as Hthreads.
     { induction k as [|k (m1 & ? & ? & IH)]; [exists m; split_and!; done || lia|].
-      destruct (issue_until done m1 k (length (threads !!! k))) as (m2 & Hleads & ? & _ & ?); [auto..|].
+      destruct (issue_until done m1 k (length (threads !!! k))) as (m2 & Hleads & ? & _ & ?);
+        [auto..|].
       exists m2. split_and!; [by etrans|done|]. intros t ?.
       destruct (decide (t = k)) as [->|]; [lia|]. rewrite IH by lia. by apply leads_clock. }
     destruct (Hthreads (length threads)) as (m' & ? & ? & Hclock). exists m'. split_and!; [done..|].
@@ -255,18 +265,22 @@ Section completeness.
   Proof.
     intros (_ & past & survivors & Hcrash & Ho).
     destruct (reach_crash past survivors [] reset) as (done1 & m1 & Hleads1 & Hm1 & ? & Hpast & <-);
-      [done|apply represents_reset|by intros ??? ?%elem_of_nil|by intros ? ?%elem_of_nil|apply empty_subseteq|].
-    destruct (reach_crash _ _ done1 m1 crash_at_end) as (done2 & m2 & ? & Hm2 & ? & Hevents & _); [done..| | |].
+      [done|apply represents_reset|by intros ??? ?%elem_of_nil|by intros ? ?%elem_of_nil|
+         apply empty_subseteq|].
+    destruct (reach_crash _ _ done1 m1 crash_at_end) as (done2 & m2 & ? & Hm2 & ? & Hevents & _);
+      [done..| | |].
     { intros e ?. by eapply elem_of_events, schedule_run; [apply Hm1|]. }
     { intros e [Hpm _]%(were_visible _ _ Hcrash). apply elem_of_filter. split; [done|].
       apply elem_of_events. left. right. apply Hpm. }
     assert (∀ e, Run e → e ∈ done2) as Hall by (intros; by apply Hevents, elem_of_events).
     destruct (issue_rest done2 m2) as (m3 & ? & Hm3 & Hissued); [done..|].
-    assert (leads m1 m3) as (rest & ? & Hrest) by (by etrans). destruct Hleads1 as (before & ? & Hbefore).
+    assert (leads m1 m3) as (rest & ? & Hrest) by (by etrans).
+    destruct Hleads1 as (before & ? & Hbefore).
     exists before, m1, rest, m3. split_and!; [done..| | |].
     - intros t. apply (empty_buffer_iff _ _ _ Hm3). auto.
     - intros t. by rewrite actions_of_app, <-Hissued, <-Hrest, <-Hbefore.
-    - intros x. destruct (Ho x) as (? & ? & ?). split_and!; (eapply last_value_unique; [eassumption|]).
+    - intros x. destruct (Ho x) as (? & ? & ?).
+      split_and!; (eapply last_value_unique; [eassumption|]).
       + by eapply image_last_value.
       + apply (visible_last_value done1); [done..|]. intros e ?. apply Hpast. by left; right.
       + apply (visible_last_value done2); [done..|]. intros e ?. split; [|done].

@@ -64,7 +64,8 @@ Section consistency.
     - by apply preserved_precedes.
     - by destruct (source_precedes L HL a b) as [_ [|[]]].
     - split; [apply time_pos; auto|by rewrite <-!ranked].
-    - split; [|by apply from_reads_time]. apply from_reads_iff in Hfr as [? _]. apply time_pos. auto.
+    - split; [|by apply from_reads_time]. apply from_reads_iff in Hfr as [? _]. apply time_pos.
+      auto.
   Qed.
 
   (** In the history of one location, a load stands just after the store it reads. *)

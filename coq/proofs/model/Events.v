@@ -1,5 +1,5 @@
 (** The relations of the axioms, in the forms that proofs want. *)
-From Perdure Require Export Axioms.
+From Perdure Require Export Axioms Lengths.
 
 (** Settles a goal that follows from the kinds of the events in it. *)
 Ltac by_kind :=

@@ -5,7 +5,8 @@ Section fences.
   Context (B : boot) (steps : list step) (m : memory) (Hrun : run B reset steps m).
   #[local] Set Default Proof Using "Hrun".
 
-  Lemma stores_to_PM {G : execution} e a x : label e = Some a → stores_to a x → volatile start x = false → PM e.
+  Lemma stores_to_PM {G : execution} e a x :
+    label e = Some a → stores_to a x → volatile start x = false → PM e.
   Proof using. unfold PM, Store, location. intros ->. by destruct a; simpl; intros; subst. Qed.
 
   Theorem ofence_orders t i j k a x f :
@@ -13,8 +14,10 @@ Section fences.
     actions_of t steps !! j = Some (Fence f) → f ≠ Mfence → i < j < k →
     (t, k) ∈ persisted m → (t, i) ∈ persisted m.
   Proof.
-    destruct (run_represents _ _ _ Hrun) as (G & done & <- & [_ _ _ [Hvisible Hclosed _]] & <-%(λ H, H t)).
-    intros Hi ?? Hj ? [??] Hk. pose proof (stores_to_PM (t, i) a x Hi ltac:(done) ltac:(done)) as Hpm.
+    destruct (run_represents _ _ _ Hrun)
+      as (G & done & <- & [_ _ _ [Hvisible Hclosed _]] & <-%(λ H, H t)).
+    intros Hi ?? Hj ? [??] Hk.
+    pose proof (stores_to_PM (t, i) a x Hi ltac:(done) ltac:(done)) as Hpm.
     apply (Hclosed _ (t, k)); [|done]. split; [done|]. right.
     apply (ehb_fence _ (t, j)); [apply Hpm|done| |done|by apply Hvisible].
     destruct f; [done|by left|by right].

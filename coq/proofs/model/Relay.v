@@ -3,14 +3,15 @@ From Perdure Require Export Events Figure34.
 Import Figure34.
 
 Lemma relay_lookup flag spins x i a :
-  relay flag spins x !! i = Some a → a = Read flag 0 ∨ a = Read flag 1 ∨ i = S spins ∧ a = Write x 1.
+  relay flag spins x !! i = Some a →
+  a = Read flag 0 ∨ a = Read flag 1 ∨ i = S spins ∧ a = Write x 1.
 Proof.
-  intros [[-> _]%lookup_replicate|[Hi Ha]]%lookup_app_Some; [auto|]. rewrite replicate_length in *.
+  intros [[-> _]%lookup_replicate|[Hi Ha]]%lookup_app_Some; [auto|]. rewrite length_of_replicate in *.
   destruct (i - spins) as [|[|]] eqn:?; simplify_eq/=; auto with lia.
 Qed.
 
 Lemma relay_end flag spins x k : relay flag spins x !! (k + spins) = [Read flag 1; Write x 1] !! k.
-Proof. unfold relay. rewrite lookup_app_r; rewrite replicate_length; [f_equal|]; lia. Qed.
+Proof. unfold relay. rewrite lookup_app_r; rewrite length_of_replicate; [f_equal|]; lia. Qed.
 
 Theorem figure_3_4 B spins1 spins2 o :
   (∀ x, initial B x = 0%Z) → volatile B data = false →
@@ -27,15 +28,19 @@ Proof.
       [destruct i as [|[|[|]]]|apply relay_lookup in Ha as [|[|[]]]..|]; by simplify_eq/=. }
   assert (∀ r x, label r = Some (Read x 1) → reads_from (writer x) r) as Hrf.
   { intros r x Hr. assert (Load r) by (unfold Load; by rewrite Hr).
-    assert (location r = x ∧ value_read r = 1%Z) as [<- Hone] by (unfold location, value_read; by rewrite Hr).
+    assert (location r = x ∧ value_read r = 1%Z) as [<- Hone]
+      by (unfold location, value_read; by rewrite Hr).
     destruct (source r) as [w|] eqn:?.
     - destruct (reads_a_store Hwf w r) as (? & <- & _); [done|]. by rewrite <-Hwriter.
     - by rewrite (reads_initial Hwf), Hzero in Hone. }
-  assert (∀ e x v, label e = Some (Write x v) → Store e) as Hstore by (by unfold Store; intros ??? ->).
+  assert (∀ e x v, label e = Some (Write x v) → Store e) as Hstore
+    by (by unfold Store; intros ??? ->).
   assert (ehb (writer data) (writer ptr)) as Hehb.
-  { apply (ehb_through _ (writer flag2) (2, spins2)); [|apply Hrf, (relay_end flag2 spins2 ptr 0)|split; simpl; lia|].
+  { apply (ehb_through _ (writer flag2) (2, spins2));
+      [|apply Hrf, (relay_end flag2 spins2 ptr 0)|split; simpl; lia|].
     2: { eapply Hstore, (relay_end flag2 spins2 ptr 1). }
-    apply (ehb_through _ (writer flag1) (1, spins1)); [|apply Hrf, (relay_end flag1 spins1 flag2 0)|split; simpl; lia|].
+    apply (ehb_through _ (writer flag1) (1, spins1));
+      [|apply Hrf, (relay_end flag1 spins1 flag2 0)|split; simpl; lia|].
     2: { eapply Hstore, (relay_end flag1 spins1 flag2 1). }
     apply (ehb_fence _ (0, 1)); [done|split; simpl; lia|by left|split; simpl; lia|done]. }
   assert (writer data ∈ survivors) as Hsurvives.

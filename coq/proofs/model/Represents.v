@@ -55,7 +55,8 @@ Section represents.
     represents done m → lists (older done) (sees done e) (view m t (location e)).
   Proof.
     intros e Hm. eapply (lists_app _ _ _ _ (λ c, Writes (location e) c ∧ po c e ∧ c ∉ done)).
-    - eapply lists_filter; [apply Hm|unfold Writes, e, next_event; tauto|]. intros s [->]. unfold Writes, e, next_event. tauto.
+    - eapply lists_filter; [apply Hm|unfold Writes, e, next_event; tauto|].
+      intros s [->]. unfold Writes, e, next_event. tauto.
     - apply Hm.
     - intros c. unfold sees. destruct (decide (c ∈ done)); tauto.
     - unfold older. tauto.
@@ -79,7 +80,9 @@ Section represents.
   Qed.
 
   Lemma next_event_new done m t : represents done m → next_event m t ∉ done.
-  Proof. intros Hm ?%(done_issued _ t _ (cores_ok _ _ Hm t)); [|done]. by eapply (irreflexivity po). Qed.
+  Proof.
+    intros Hm ?%(done_issued _ t _ (cores_ok _ _ Hm t)); [|done]. by eapply (irreflexivity po).
+  Qed.
 
   (** * An event takes effect *)
 
@@ -136,7 +139,8 @@ Section represents.
     - split; [done..| |done|done]. intros c (? & ? & _)%preserved_iff.
       assert (po c (next_event m t)) by (by etrans).
       destruct (Hissued c) as [|[]]; [done..|]. apply dec_stable. intros ?. by apply (Hleast c).
-    - rewrite core_of_make_visible, core_of_set_core, decide_True, Ht by done. split; simpl; try done.
+    - rewrite core_of_make_visible, core_of_set_core, decide_True, Ht by done.
+      split; simpl; try done.
       + intros c ? [->|?]%elem_of_cons; by auto.
       + intros c ??. rewrite elem_of_cons. destruct (Hissued c); auto.
       + rewrite Hrest, removelast_last. eapply lists_mono; [done| |done].
@@ -152,7 +156,8 @@ Section represents.
     intros Hm (Hpm & [rest Hrest]%last_Some & Hafter).
     pose proof (pending_lists _ _ (address s) Hm) as Hpending. rewrite Hrest in Hpending.
     apply lists_snoc in Hpending as ([Hloc _ Hehb] & [[[? _] ?] _] & Hleast & _); [|apply _].
-    destruct Hm as [??? [Hvisible Hclosed Hfenced]]. split; [done..|]. rewrite Hloc in *. split; simpl.
+    destruct Hm as [??? [Hvisible Hclosed Hfenced]]. split; [done..|]. rewrite Hloc in *.
+    split; simpl.
     - intros e [->%elem_of_singleton|?]%elem_of_union; by auto.
     - intros a b Hab [->%elem_of_singleton|?]%elem_of_union; apply elem_of_union_r; [|eauto].
       destruct Hab as [Ha [[Hprec ?]|?]]; [|by apply Hafter, Hehb].
@@ -191,7 +196,8 @@ Section represents.
            PM s ∧ (Store s ∧ po s e ∧ EpochEnd e ∨ ∃ w, reads_from w e ∧ ehb s w)); [tauto|].
       destruct (lists_head _ _ _ (view_lists _ _ t Hm)) as [_ Hs]. clear Hordered.
       unfold reads_from, EpochEnd, Is, Load, location in *. rewrite Hlabel in *.
-      destruct a as [x ?| |x ??|[]]; simpl; rewrite ?Hsource, ?Hwritten by done; clear Hwritten Hsource.
+      destruct a as [x ?| |x ??|[]]; simpl; rewrite ?Hsource, ?Hwritten by done;
+        clear Hwritten Hsource.
       1, 3: destruct (head _) as [w|]; simpl; [rewrite (describes_after w) by auto|].
       all: rewrite ?elem_of_empty; clear Hs; unfold PM; naive_solver.
     Qed.
@@ -209,7 +215,8 @@ Section represents.
       (∀ s, s ∈ done' ↔ s ∈ done ∨ s = e ∧ Run e ∧ ¬ Buffered e) →
       lists po (λ s, Store s ∧ po s e ∧ s ∉ done ∨ s = e ∧ Buffered e) b →
       represents_core done' t
-        (Core (S (clock c)) (written c ∪ newly_written start e a) (ordered c ∪ newly_ordered m t a) b).
+        (Core (S (clock c)) (written c ∪ newly_written start e a)
+          (ordered c ∪ newly_ordered m t a) b).
     Proof.
       intros Hdone' Hb. destruct (cores_ok _ _ Hm t) as [Hdone Hissued Hwritten _ _].
       split; simpl; [intros s; rewrite po_succ, ?Hdone'; fold e..|apply newly_ordered_iff|].
@@ -246,7 +253,9 @@ Section represents.
 
   Lemma represents_set_core done m t c :
     represents done m → represents_core done t c → represents done (set_core m t c).
-  Proof. intros [] ?. split; try done. intros u. rewrite core_of_set_core. by case_decide; subst. Qed.
+  Proof.
+    intros [] ?. split; try done. intros u. rewrite core_of_set_core. by case_decide; subst.
+  Qed.
 
   Lemma represents_act done m t a :
     represents done m → agrees m t a → enabled start m (Act t a) →
@@ -265,7 +274,8 @@ Section represents.
     assert (∀ s, s ∈ effect m (Act t a) ++ done ↔ s ∈ done ∨ s = e ∧ Run e ∧ ¬ Buffered e) as Hdone.
     { intros s. rewrite Hrun, Hbuffered. clear.
       destruct a as [| | |[]]; simpl; rewrite ?elem_of_cons; naive_solver. }
-    assert (represents_core (effect m (Act t a) ++ done) t (core_of (next start m (Act t a)) t)) as Hcore.
+    assert (represents_core (effect m (Act t a) ++ done) t (core_of (next start m (Act t a)) t))
+      as Hcore.
     { destruct a; simpl; rewrite ?core_of_make_visible, core_of_set_core, decide_True by done;
         apply (act_core done m t _ Hm Hagrees _ _ Hdone).
       2: eapply lists_cons; [done|by auto|..].
@@ -276,7 +286,8 @@ Section represents.
     destruct a as [| |x old v|[]].
     2, 5: apply represents_set_core; [done|];
       simpl in Hcore; by rewrite core_of_set_core, decide_True in Hcore.
-    all: apply (represents_take_effect _ m _ e); [done|apply Hfollow; clear; naive_solver|done|..|done|];
+    all: apply (represents_take_effect _ m _ e);
+      [done|apply Hfollow; clear; naive_solver|done|..|done|];
       [intros u ?; simpl; by rewrite ?core_of_make_visible, core_of_set_core, decide_False|..].
     all: try (unfold Is; by rewrite Hlabel).
     2: { apply (history_take_effect (set_core m t _) (NewStore e _ _ _)); [eauto|].
@@ -315,7 +326,8 @@ Section represents.
     assert (∀ a, persists_before done a e → a ∈ Y) as Hready.
     { intros a Ha. destruct (persists_before_precedes done a e); [apply Hm|done|apply Hpm|done|].
       apply HY. right. split_and!; [by apply (HX a e)|apply Ha|lia..]. }
-    destruct (lists_least _ _ _ e (pending_lists _ _ (location e) HmY)) as (s & ? & <- & [Hloc _ Hafter]).
+    destruct (lists_least _ _ _ e (pending_lists _ _ (location e) HmY))
+      as (s & ? & <- & [Hloc _ Hafter]).
     { by destruct Hpm. }
     { intros c [[[? Hc] _] Hnot] ?. apply Hnot, Hready. unfold persists_before, PM in *.
       rewrite Hc. tauto. }
@@ -339,7 +351,8 @@ Section represents.
     intros Hvmo Hdone [Hgreatest Hs]%lists_head. unfold newest, Writes in *.
     destruct (head l) as [s|]; [left|right; naive_solver].
     destruct Hgreatest as [? Hmax]. exists (name s). split_and!; try tauto; [by apply Hs|].
-    intros c ? Hco. assert (precedes done (name s) c) by (apply Hvmo; [by right; right; left|intuition]).
+    intros c ? Hco.
+    assert (precedes done (name s) c) by (apply Hvmo; [by right; right; left|intuition]).
     apply (irreflexivity (precedes done) c). destruct (Hmax c) as [->|]; [tauto|done|by etrans].
   Qed.
 

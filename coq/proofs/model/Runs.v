@@ -1,5 +1,5 @@
 (** What the machine's steps do to each part of its state. *)
-From Perdure Require Export Machine.
+From Perdure Require Export Machine Lengths.
 
 Lemma core_of_reset t : core_of reset t = Core 0 ∅ ∅ [].
 Proof. done. Qed.
@@ -7,7 +7,8 @@ Proof. done. Qed.
 Lemma history_reset x : history reset x = [].
 Proof. done. Qed.
 
-Lemma core_of_set_core m t c u : core_of (set_core m t c) u = if decide (u = t) then c else core_of m u.
+Lemma core_of_set_core m t c u :
+  core_of (set_core m t c) u = if decide (u = t) then c else core_of m u.
 Proof.
   unfold core_of. simpl. case_decide as Hu.
   - by rewrite Hu, lookup_total_insert.
@@ -50,7 +51,7 @@ Lemma clock_run B m steps m' t :
 Proof.
   revert m. induction steps as [|l steps IH]; intros m; [intros ->; simpl; lia|].
   intros [_ ->%IH]. change (l :: steps) with ([l] ++ steps).
-  rewrite actions_of_app, app_length, clock_next. lia.
+  rewrite actions_of_app, length_of_app, clock_next. lia.
 Qed.
 
 Lemma reachable_reset B : reachable B reset.

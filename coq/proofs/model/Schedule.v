@@ -78,7 +78,7 @@ Section schedule.
     induction newer as [|e newer IH]; simpl.
     - split; [done|]. intros c. rewrite time_pos. pose proof (time_le done c). lia.
     - intros [[_ Hnew _ _ _] [? Htime]%IH]. split; [done|]. intros c.
-      case_decide; [subst|done]. rewrite elem_of_app in Hnew. rewrite app_length. intuition lia.
+      case_decide; [subst|done]. rewrite elem_of_app in Hnew. rewrite length_of_app. intuition lia.
   Qed.
 
   Lemma respects_vmo_app newer done :
@@ -115,7 +115,9 @@ Section schedule.
   Proof. intros ? (done & [] & <- & _)%schedule_at. auto. Qed.
 
   Lemma po_store_precedes a b : Access a → po a b → Store b → b ∈ L → precedes L a b.
-  Proof. intros ???. apply preserved_precedes, preserved_iff. unfold overtakes, Run, Access in *. tauto. Qed.
+  Proof.
+    intros ???. apply preserved_precedes, preserved_iff. unfold overtakes, Run, Access in *. tauto.
+  Qed.
 
   Lemma source_precedes w r :
     reads_from w r → r ∈ L → Writes (location r) w ∧ (precedes L w r ∨ po w r).

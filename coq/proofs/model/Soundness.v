@@ -83,7 +83,7 @@ Section replay.
   Proof.
     intros Hm [Hactions _] Hdrained e He. eapply (empty_buffer_iff _ _ e.1 Hm); [done..|].
     assert (is_Some (label e)) as ?%lookup_lt_is_Some by (apply not_eq_None_Some; by_kind).
-    specialize (Hactions e.1). apply (f_equal length) in Hactions. rewrite drop_length in Hactions.
+    specialize (Hactions e.1). apply (f_equal length) in Hactions. rewrite length_of_drop in Hactions.
     split; simpl in *; lia.
   Qed.
 
@@ -102,7 +102,8 @@ Section replay.
 End replay.
 
 Lemma foretells_reset B actions steps :
-  (∀ t, actions_of t steps = actions !!! t) → foretells (G := execution_of B actions steps) reset steps.
+  (∀ t, actions_of t steps = actions !!! t) →
+  foretells (G := execution_of B actions steps) reset steps.
 Proof. intros Hactions. split; [|done]. intros t. by rewrite Hactions. Qed.
 
 Lemma run_represents B steps m :
@@ -129,7 +130,8 @@ Proof.
   { intros e. by rewrite <-effects_app. }
   pose proof (schedule_respects_vmo _ Hschedule Hcomplete Hrank) as Hvmo2.
   pose proof (respects_vmo_app _ _ Hschedule Hvmo2) as Hvmo1.
-  split; [by eapply schedule_consistent|]. eexists _, _. split; [by apply (represents_crash _ m1 Hm1)|].
+  split; [by eapply schedule_consistent|]. eexists _, _.
+  split; [by apply (represents_crash _ m1 Hm1)|].
   intros x. destruct (Ho x) as (-> & -> & ->). split_and!.
   - by apply (image_last_value _ _ _ Hm1).
   - apply (visible_last_value _ _ _ _ Hm1 Hvmo1). intros. apply elem_of_list_to_set.

@@ -5,10 +5,12 @@ Section publish.
   Import Publish.
 
   Definition publish_script (f : fence) (hardware : list cue) : list cue :=
-    [Does 0 (Write data 1); Drains 0; Does 0 (Fence f); Does 0 (Write flag 1); Drains 0] ++ hardware.
+    [Does 0 (Write data 1); Drains 0; Does 0 (Fence f); Does 0 (Write flag 1); Drains 0]
+    ++ hardware.
 
   Lemma flag_can_persist :
-    ∃ steps m, run zeroed reset steps m ∧ actions_of 0 steps = actions Ofence ∧ (0, 2) ∈ persisted m.
+    ∃ steps m, run zeroed reset steps m ∧ actions_of 0 steps = actions Ofence ∧
+      (0, 2) ∈ persisted m.
   Proof. by_script zeroed (publish_script Ofence [Persists data; Persists flag]). Qed.
 
   Lemma mfence_orders_nothing :
@@ -26,7 +28,8 @@ Section publish.
       image zeroed m data = 1%Z.
   Proof.
     by_script zeroed
-      [Does 0 (Write data 1); Drains 0; Persists data; Does 0 (Fence Dfence); Does 0 (Write flag 1)].
+      [Does 0 (Write data 1); Drains 0; Persists data; Does 0 (Fence Dfence);
+        Does 0 (Write flag 1)].
   Qed.
 End publish.
 
@@ -44,7 +47,8 @@ Section figure_3_4.
     ∃ o, axioms_allow zeroed (actions 1 0) o ∧
       left_by_crash o ptr = 1%Z ∧ left_by_crash o flag1 = 0%Z ∧ left_by_crash o flag2 = 0%Z.
   Proof.
-    destruct (run_allowed _ _ _ (actions 1 0) (played_run zeroed relay_script)) as [at_end Hallowed].
+    destruct (run_allowed _ _ _ (actions 1 0) (played_run zeroed relay_script))
+      as [at_end Hallowed].
     - intros [|[|[|t]]]; by vm_compute.
     - eexists. split; [exact Hallowed|]. by vm_compute.
   Qed.
