@@ -1,0 +1,177 @@
+(** Recovery, updates, syncs and reads each keep the crash invariant. *)
+From Perdure Require Export Commits Boot.
+
+Section client.
+  Context (L : layout) (App : application) (first : state App) (HApp : functional App).
+  Context `{!logicG (report (operation App)) Σ, !ghost_names}.
+  Notation wp := (wp (recoverable L App first)).
+  Notation medium := (medium L App first).
+
+  Record stands_for (st : handle) (s : state App) (h durable : heap) : Prop := {
+    stands_slots : length (roots st) = slots L;
+    stands_version : Forall2 (denotes h) (roots st) (shape App s);
+    stands_reached : all_reached h (roots st);
+    stands_accounts : accounts L (free st) (retired st) h durable;
+  }.
+
+  (** The heap between calls: [s] is its state, and a crash leaves one of [recent]. *)
+  Definition is_open (st : handle) (s : state App) (recent : list (state App)) : iProp Σ :=
+    ∃ h durable headers, ⌜stands_for st s h durable⌝ ∗ medium recent h durable (null :: roots st) headers.
+
+  Lemma accounts_settled free retired h durable :
+    accounts L free retired h durable → accounts L (retired ++ free) [] h h.
+  Proof. intros [Hspare _]. split; [done|]. intros a [_ ?]%Hspare. split; [done|apply not_elem_of_nil]. Qed.
+
+  Lemma inspects_garbage {note} h header roots ts :
+    Forall2 (denotes h) roots ts → fits L h →
+    inspects (note := note) (shows L h header) (collect L roots) (λ garbage, ∃ live, live ⊆ h ∧ collected L live roots ts garbage).
+  Proof. intros. apply inspects_collect; [by intros ? []|done..]. Qed.
+
+  (** The old version's blocks are retired, not freed: the durable heap still has them. *)
+  Lemma reclaim_spec working free s recent h headers :
+    length working = slots L → Forall2 (denotes h) working (shape App s) → accounts L free [] h h →
+    medium recent h h (null :: working) headers -∗
+    wp (reclaim L App AfterNextFence working free)
+      (λ st, ∃ live, ⌜stands_for st s live h⌝ ∗ medium recent live h (null :: roots st) headers).
+  Proof.
+    iIntros (?? [Hspare _]) "Hmedium". rewrite /reclaim.
+    iApply (wp_read with "Hmedium"); [by apply inspects_garbage|].
+    iIntros (garbage (live & ? & [?? Hgarbage])) "Hmedium". iApply wp_return. iExists live.
+    iSplit; [iPureIntro|by iApply (medium_forget with "Hmedium")].
+    split; [done..|]. split; intros a; simpl; rewrite ?elem_of_app elem_of_list_filter.
+    - rewrite -Hgarbage. destruct (decide (a ∈ free)) as [Ha|]; [|tauto]. split; [intros _|tauto].
+      apply Hspare in Ha as [??]. apply Hgarbage. by eauto using lookup_weaken_None.
+    - intros Ha. split; [by apply Hspare|tauto].
+  Qed.
+
+  Lemma update_spec op st s older :
+    is_open st s (s :: older) -∗ wp (update L App AfterNextFence op st) (λ st', ∃ s' older', is_open st' s' (s' :: older')).
+  Proof using HApp.
+    iIntros "(%h & %durable & %headers & %Hst & Hmedium)". pose proof Hst as [Hslots Hversion _ Haccounts].
+    rewrite /update. iApply (wp_seq with "[Hmedium]").
+    { iApply (run_shadow_spec with "Hmedium"); [by apply prepare_builds|done]. }
+    iIntros ([[[working p] free']|]) "(%h' & Hmedium & %Hgrown & %Hbuilt)"; last first.
+    { iApply (wp_report with "Hmedium"); [constructor|done|]. iIntros "Hmedium".
+      iApply wp_return. iExists s, older, h, durable, headers. iSplit; [done|by iApply (medium_forget with "Hmedium")]. }
+    destruct (Hbuilt _ _ eq_refl) as [(Hlength & Hworking & Hplan) Haccounts']. simpl in Hlength, Hworking, Hplan.
+    rewrite Hslots in Hlength. set (s' := effect App op s) in *.
+    assert (means L h' (null :: roots st) (shape App s)) by (by eapply means_without_log, denote_mono).
+    assert (s ∈ s' :: s :: older) by (right; left).
+
+    iApply (wp_report _ _ _ (s' :: s :: older) with "Hmedium"); [constructor| |].
+    { intros Hcovered ? (s0 & ? & ?)%Hcovered. exists s0. split; [by right|done]. }
+    iIntros "Hmedium". iApply wp_bind. rewrite /commit /settle. do 2 iApply wp_bind.
+    iApply (wp_make_durable _ _ _ s with "Hmedium"); [done..|]. iIntros "Hmedium". iApply wp_return.
+
+    iApply (wp_seq with "[Hmedium]"); [iApply (publish_spec _ _ _ _ _ working s' with "Hmedium"); [left|done..]|].
+    iIntros (_) "(%headers' & Hmedium & %)". iApply (wp_wand with "[Hmedium]").
+    { iApply (reclaim_spec _ _ s' with "Hmedium"); [done..|by eapply accounts_settled]. }
+    iIntros (st') "(%live & % & Hmedium)".
+    iApply (wp_report _ _ _ [s'; s] with "Hmedium"); [constructor|done|]. iIntros "Hmedium".
+    iApply wp_return. iExists s', [s], live, h', headers'. by iFrame "Hmedium".
+  Qed.
+
+  Lemma wp_look {A} (next : list tree → program _ A) roots ts recent h durable header headers Φ :
+    Forall2 (denotes h) roots ts →
+    medium recent h durable header headers -∗ (medium recent h durable header headers -∗ wp (next ts) Φ) -∗
+    wp (load_trees L roots ≫= next) Φ.
+  Proof.
+    iIntros (?) "Hmedium Hnext". iApply (wp_read _ _ _ (ts =.) with "Hmedium"); [|by iIntros (? <-)].
+    intros. eapply inspects_load_trees; [by intros ? []|done..].
+  Qed.
+
+  Lemma perform_spec c st s older :
+    is_open st s (s :: older) -∗
+    wp (perform L App AfterNextFence c st) (λ st', ∃ s' older', is_open st' s' (s' :: older') ∗ ⌜c = Sync → retired st' = []⌝).
+  Proof using HApp.
+    iIntros "Hopen". destruct c as [op| |]; cbn [perform].
+    { iApply (wp_wand with "[Hopen]"); [by iApply update_spec|].
+      iIntros (st') "(%s' & %older' & Hopen)". iExists s', older'. by iFrame "Hopen". }
+    all: iDestruct "Hopen" as (h durable headers Hst) "Hmedium"; pose proof Hst as [????].
+    - assert (means L h (null :: roots st) (shape App s)) by (by apply means_without_log).
+      rewrite /settle. do 2 iApply wp_bind. iApply (wp_make_durable _ _ _ s with "Hmedium"); [left|done|].
+      iIntros "Hmedium". iApply wp_return. iApply (wp_report _ _ _ [s] with "Hmedium"); [constructor| |].
+      { intros _ ? <-. exists s. split; [left|done]. }
+      iIntros "Hmedium". iApply wp_return. iExists s, []. iSplit; [|done]. iExists h, h, _. iFrame "Hmedium".
+      iPureIntro. split; [done..|by eapply accounts_settled].
+    - iApply (wp_look with "Hmedium"); [done|]. iIntros "Hmedium".
+      iApply (wp_report with "Hmedium"); [constructor|done|]. iIntros "Hmedium".
+      iApply wp_return. iExists s, older. iSplit; [|done]. iExists h, durable, headers. by iFrame "Hmedium".
+  Qed.
+
+  Lemma is_open_garbage st s recent :
+    is_open st s recent ⊢ knows Now (λ mem, ∀ a, a ∈ retired st ++ free st ↔ is_garbage L mem a)%type.
+  Proof.
+    iIntros "(%h & %durable & %headers & %Hst & Hmedium)". rewrite medium_knows. iApply (knows_mono with "Hmedium").
+    destruct Hst as [Hslots ?? [? _]]. intros mem [? [_ Hroots%array_in_seq]]. rewrite Hslots in Hroots.
+    by eapply collected_is_garbage.
+  Qed.
+
+  Lemma perform_all_spec commands st s older :
+    is_open st s (s :: older) -∗
+    wp (perform_all L App AfterNextFence commands st) (λ st', ∃ s' recent, is_open st' s' recent ∗
+      ⌜from_option (.= Sync) (retired st = []) (last commands) → retired st' = []⌝).
+  Proof using HApp.
+    revert st s older. induction commands as [|c later IH]; iIntros (st s older) "Hopen"; cbn [perform_all].
+    { iApply wp_return. iExists _, _. iFrame "Hopen". auto. }
+    iApply (wp_seq with "[Hopen]"); [by iApply perform_spec|]. iIntros (st1) "(%s1 & %older1 & Hopen & %)".
+    iApply (wp_wand with "[Hopen]"); [by iApply IH|]. iIntros (st2) "(%s2 & %recent & Hopen & %Hlater)".
+    iExists _, _. iFrame "Hopen". iPureIntro. rewrite last_cons. destruct (last later); simpl in *; auto.
+  Qed.
+
+  (** * Recovery *)
+
+  Lemma finish_log_spec log entries stored working s recent h :
+    s ∈ recent → logs h log entries → completes entries stored working →
+    length working = slots L → Forall2 (denotes h) working (shape App s) →
+    medium recent h h (log :: stored) (log :: stored =.) -∗
+    wp (finish_log App log entries) (λ _, medium recent h h (null :: working) (null :: working =.)).
+  Proof.
+    iIntros (? Hlog Hstored ??) "Hmedium". rewrite /finish_log. case_decide as Hnull.
+    - rewrite /logs decide_True // in Hlog. subst. apply completes_nil in Hstored as ->. by iApply wp_return.
+    - iApply (wp_seq with "[Hmedium]"); [by iApply (apply_log_spec _ _ _ _ _ working s with "Hmedium")|].
+      iIntros (_) "(%headers & Hmedium & _)".
+      iApply (wp_make_durable _ _ _ s with "Hmedium"); [done|by apply means_without_log|auto].
+  Qed.
+
+  Lemma recover_spec s recent h header :
+    s ∈ recent → means L h header (shape App s) →
+    medium recent h h header (header =.) -∗
+    wp (recover L App) (λ st, ∃ live, ⌜stands_for st s live live ∧ retired st = []⌝ ∗
+      medium recent live live (null :: roots st) (null :: roots st =.)).
+  Proof.
+    intros Hs Hmeans. remember (shape App s) as ts eqn:Hts.
+    destruct Hmeans as [log stored entries working ts Hlog Hstored Hslots Hworking]. subst ts.
+    iIntros "Hmedium". rewrite /recover.
+    iApply (wp_read _ _ _ (log =.) with "Hmedium"); [intros _; apply inspects_load; by intros ? (_ & ? & _)|].
+    iIntros (? <-) "Hmedium". iApply (wp_read _ _ _ (stored =.) with "Hmedium").
+    { intros _. rewrite -Hslots -(completes_length _ _ _ Hstored). apply inspects_load_words. by intros ? (_ & _ & ?). }
+    iIntros (? <-) "Hmedium". iApply (wp_read _ _ _ (entries =.) with "Hmedium").
+    { intros _. unfold load_log, logs in *. case_decide; [done|]. apply fmap_Some in Hlog as (n & ? & ->).
+      eapply inspects_bind; [eapply inspects_load_node; [by intros ? []|done]|done]. }
+    iIntros (? <-) "Hmedium". rewrite (completes_with_entries _ _ _ Hstored).
+    iApply (wp_read with "Hmedium"); [by apply inspects_garbage|].
+    iIntros (garbage (live & ? & [?? Hgarbage])) "Hmedium".
+    iApply (wp_seq with "[Hmedium]"); [by iApply (finish_log_spec _ _ _ working s with "Hmedium")|].
+    iIntros (_) "Hmedium". iApply wp_return. iExists live. iSplit.
+    - iPureIntro. split; [|done]. split; [done..|]. split; [done|].
+      intros a [_ ?]%Hgarbage. split; [done|apply not_elem_of_nil].
+    - iApply (medium_forget with "Hmedium"); [done..|]. intros _ ? <-. eauto using means_without_log.
+  Qed.
+
+  Lemma client_spec commands reports img :
+    recoverable L App first reports img →
+    at_power_on (heap_size L) img reports ⊢
+    wp (client L App AfterNextFence commands) (λ st, knows Now (no_leak L commands st)).
+  Proof using HApp.
+    intros Hsafe. rewrite medium_at_power_on // /client. iIntros "(%recent & %h & %header & %s & [% %] & Hmedium)".
+    iApply (wp_seq with "[Hmedium]"); [by iApply (recover_spec s with "Hmedium")|].
+    iIntros (st) "(%live & [%Hst %] & Hmedium)". iApply (wp_look with "Hmedium"); [apply Hst|]. iIntros "Hmedium".
+    iApply (wp_report _ _ _ [s] with "Hmedium"); [by constructor| |].
+    { intros _ ? <-. exists s. split; [left|apply means_without_log; apply Hst]. }
+    iIntros "Hmedium". iApply (wp_wand with "[Hmedium]").
+    { iApply (perform_all_spec _ _ s []). iExists _, _, _. by iFrame "Hmedium". }
+    iIntros (st') "(%s' & %recent' & Hopen & %)". rewrite is_open_garbage. iApply (knows_mono with "Hopen").
+    intros mem ?. split; [done|]. destruct (last commands); simpl in *; auto.
+  Qed.
+End client.

@@ -1,0 +1,123 @@
+(** Facts about heaps of nodes and the shadows built on them, with no memory in sight. *)
+From Perdure Require Export Layout.
+
+Implicit Types (h : heap) (a b : node_id).
+
+(** Coq's own principle gives nothing for the children. *)
+Lemma denotes_induction h (P : node_id → tree → Prop) :
+  P null Null →
+  (∀ a n ts, a ≠ null → h !! a = Some n → Forall2 (denotes h) (links n) ts → Forall2 P (links n) ts →
+     P a (Tree (payload n) ts)) →
+  ∀ a t, denotes h a t → P a t.
+Proof.
+  intros Hnull Hnode. fix IH 3. destruct 1 as [|a n ts Ha Hn Hts]; [exact Hnull|].
+  apply Hnode; [assumption..|]. clear Hn. induction Hts; constructor; auto.
+Qed.
+
+Lemma denotes_Null h a : denotes h a Null → a = null.
+Proof. by inversion 1. Qed.
+
+Lemma denotes_Tree h a data ts :
+  denotes h a (Tree data ts) → a ≠ null ∧ ∃ ls, h !! a = Some (Node data ls) ∧ Forall2 (denotes h) ls ts.
+Proof. inversion 1 as [|? [] ?]; eauto. Qed.
+
+Lemma denotes_mono h h' a t : h ⊆ h' → denotes h a t → denotes h' a t.
+Proof. intros Hsub. induction 1 using denotes_induction; constructor; [done|by eapply lookup_weaken|done]. Qed.
+
+Lemma denote_mono h h' roots ts : h ⊆ h' → Forall2 (denotes h) roots ts → Forall2 (denotes h') roots ts.
+Proof. intros ? Hts. eapply Forall2_impl; eauto using denotes_mono. Qed.
+
+Lemma denote_nulls h count : Forall2 (denotes h) (replicate count null) (replicate count Null).
+Proof. apply Forall2_replicate. constructor. Qed.
+
+Lemma denotes_unique h a t t' : denotes h a t → denotes h a t' → t = t'.
+Proof.
+  intros Ht. revert t'. induction Ht as [|a n ts ? ? _ IH] using denotes_induction;
+    inversion 1 as [|? n' ts' ? ? Hts']; simplify_eq; [done|]. f_equal.
+  clear -IH Hts'. revert ts' Hts'. induction IH; inversion 1; f_equal; auto.
+Qed.
+
+(** * No node is below itself *)
+
+Fixpoint weight (t : tree) : nat :=
+  match t with Null => 0 | Tree _ ts => S (foldr (λ t sum, weight t + sum) 0 ts) end.
+
+Lemma children_lighter data ts : Forall (λ t, weight t < weight (Tree data ts)) ts.
+Proof. induction ts as [|t ts IH]; constructor; [|eapply Forall_impl; [done|]]; simpl; intros; lia. Qed.
+
+Lemma Forall2_impl_r {A B} (P Q : A → B → Prop) (C : B → Prop) l k :
+  Forall2 P l k → Forall C k → (∀ x y, P x y → C y → Q x y) → Forall2 Q l k.
+Proof. induction 1; inversion 1; constructor; auto. Qed.
+
+Lemma denotes_delete h a whole b t :
+  denotes h a whole → denotes h b t → weight t < weight whole → denotes (delete a h) b t.
+Proof.
+  intros Ha. induction 1 as [|b n ts ? ? ? IH] using denotes_induction; intros Hlighter; constructor; [done|..].
+  - rewrite lookup_delete_ne; [done|]. intros ->.
+    rewrite (denotes_unique h b whole (Tree (payload n) ts)) in Hlighter; [lia|done|by constructor].
+  - apply (Forall2_impl_r _ _ _ _ _ IH (children_lighter (payload n) ts)). intros ?? Hchild ?. apply Hchild. lia.
+Qed.
+
+Lemma children_denote_without_parent h a n ts :
+  a ≠ null → h !! a = Some n → Forall2 (denotes h) (links n) ts → Forall2 (denotes (delete a h)) (links n) ts.
+Proof.
+  intros ?? Hts. apply (Forall2_impl_r _ _ _ _ _ Hts (children_lighter (payload n) ts)).
+  intros b t. apply denotes_delete. by constructor.
+Qed.
+
+(** * Reachability *)
+
+Definition links_of h a : list node_id := from_option links [] (h !! a).
+
+Lemma reaches_ext f g roots :
+  (∀ a, reaches f roots a → a ≠ null → g a = f a) → ∀ a, reaches g roots a ↔ reaches f roots a.
+Proof.
+  intros Hsame a. split; induction 1 as [|a b ? IH ? Hb]; try (by apply reaches_root);
+    apply (reaches_link _ _ a); try done; [by rewrite <-Hsame|by rewrite Hsame].
+Qed.
+
+Lemma Forall2_elem_of_l {A B} (P : A → B → Prop) l k x : Forall2 P l k → x ∈ l → ∃ y, P x y.
+Proof. intros Hall [i Hi]%elem_of_list_lookup_1. destruct (Forall2_lookup_l _ _ _ _ _ Hall Hi) as (y & _ & ?). eauto. Qed.
+
+Lemma reaches_denotes h roots ts a :
+  Forall2 (denotes h) roots ts → reaches (links_of h) roots a → ∃ t, denotes h a t.
+Proof.
+  intros Hts. induction 1 as [|a b _ [t [|? n ? _ Hn ?]] ? Hb]; [by eapply Forall2_elem_of_l|done|].
+  unfold links_of in Hb. rewrite Hn in Hb. by eapply Forall2_elem_of_l.
+Qed.
+
+Lemma reaches_node h roots ts a :
+  Forall2 (denotes h) roots ts → reaches (links_of h) roots a → a ≠ null → is_Some (h !! a).
+Proof. intros Hts Ha. by destruct (reaches_denotes _ _ _ _ Hts Ha) as [t []]. Qed.
+
+Lemma Forall2_impl_l {A B} (P Q : A → B → Prop) l k :
+  Forall2 P l k → (∀ x y, x ∈ l → P x y → Q x y) → Forall2 Q l k.
+Proof. induction 1; intros HQ; constructor; eauto using elem_of_list_here, elem_of_list_further. Qed.
+
+(** A version depends only on the nodes that it reaches. *)
+Lemma denote_local h h' roots ts :
+  (∀ a, reaches (links_of h) roots a → h' !! a = h !! a) →
+  Forall2 (denotes h) roots ts → Forall2 (denotes h') roots ts.
+Proof.
+  intros Hsame Hts. apply (Forall2_impl_l _ _ _ _ Hts). intros a t Ha%(reaches_root (links_of h)) Ht.
+  induction Ht as [|a n children ? Hn _ IH] using denotes_induction; constructor; [done|by rewrite Hsame|].
+  apply (Forall2_impl_l _ _ _ _ IH). intros b t ? Hb. apply Hb, (reaches_link _ _ a); [done..|].
+  unfold links_of. by rewrite Hn.
+Qed.
+
+(** * Shadows *)
+
+(** The rule of sequence. Whatever a version denoted, it still denotes afterwards. *)
+Lemma builds_bind {A B} h (s : shadow A) (next : A → shadow B) (P : heap → A → Prop) post :
+  builds h s P → (∀ h' r, h ⊆ h' → P h' r → builds h' (next r) post) → builds h (s ≫= next) post.
+Proof.
+  revert h. induction s as [r| |a k IH|n k IH]; intros h; simpl; [by auto|done|naive_solver|].
+  intros Hk Hnext a ??. apply IH; [by auto|]. intros h' r ?. apply Hnext. etrans; [by apply insert_subseteq|done].
+Qed.
+
+Lemma builds_new h data ls ts :
+  Forall2 (denotes h) ls ts → builds h (New (Node data ls) Done) (λ h' a, denotes h' a (Tree data ts)).
+Proof.
+  intros Hts a ??. apply (denotes_node _ a (Node data ls)); [done|apply lookup_insert|].
+  eapply denote_mono; [by apply insert_subseteq|done].
+Qed.
