@@ -8,8 +8,8 @@ class Model(NamedTuple):
     uses_x86_fences: bool = False  # rather than ofence and dfence
 
 
-ENGINES = ("native", "herd7", "tlc", "coq")
-_GENERAL = ("native", "herd7", "tlc")  # these state every model
+_GENERAL = ("native", "herd7", "tlc", "alloy")  # these state every model
+ENGINES = (*_GENERAL, "coq")
 
 MODELS = {
     "tso-bep": Model(ENGINES),
