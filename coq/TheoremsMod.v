@@ -1,10 +1,10 @@
 (** The crash-aware logic and MOD. The statements rest on definitions/logic and
     definitions/mod alone; docs/logic.md is the guide. *)
-From Perdure Require Publish Protocol Datatypes Assertions.
+From Perdure Require Publisher Protocol Datatypes Assertions.
 From Perdure Require Adequacy Termination Tutorial Scheduler Atomicity Instances Refutation.
 
 Module Durability.
-  Import Publish Protocol Datatypes Scheduler.
+  Import Publisher Protocol Datatypes Scheduler.
 
   (** * The logic *)
 

@@ -1,6 +1,6 @@
 (** MOD's commits and recovery (Haria 2019, Figure 4.9 and section 4.4), as programs
     for the machine. They follow refimpl/mod/commit.c and recover.c. *)
-From Perdure Require Export Layout Promise.
+From Perdure Require Export HeapLayout Promise.
 
 (** When the old version's blocks may be used again. *)
 Inductive reclamation :=

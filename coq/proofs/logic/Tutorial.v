@@ -1,5 +1,5 @@
 (** The proof that docs/logic.md walks through. *)
-From Perdure Require Export Publish.
+From Perdure Require Export Publisher.
 From Perdure Require Import Adequacy.
 
 Section proof.

@@ -1,5 +1,5 @@
 (** Facts about heaps of nodes and the shadows built on them, with no memory in sight. *)
-From Perdure Require Export Layout.
+From Perdure Require Export HeapLayout.
 
 Implicit Types (h : heap) (a b : node_id).
 

@@ -1,4 +1,4 @@
-(** The routines of Layout.v read what the heap holds, and [collect] finds exactly its garbage. *)
+(** The routines of HeapLayout.v read what the heap holds, and [collect] finds exactly its garbage. *)
 From Perdure Require Export Denotation Inspection.
 
 Implicit Types (h : heap) (a b : node_id).
