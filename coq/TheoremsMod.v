@@ -103,10 +103,11 @@ Module Durability.
   Qed.
 
   (** Collection, with sharing. After a crash, trees of four nodes and of three take up
-      six blocks, and the rest of the ten are free. *)
+      six blocks. Recovery counts two references to the shared one, and frees the other four. *)
   Example shared_nodes_are_kept :
     let main := client (Layout 2 6 10) (one_at_each_root (search_tree 8)) AfterNextFence in
-    ∃ w, arises main blank w ∧ still_to_run w = Return (Handle [8; 5]%Z [1; 3; 9; 10]%Z []).
+    ∃ w, arises main blank w ∧
+      match still_to_run w with Return st => counts st 2%Z = 2%Z ∧ free st = [1; 3; 9; 10]%Z | _ => False end.
   Proof.
     intros main. eexists. split; [apply (play_arises main blank
       [Update [Call 0 2%Z; Call 0 1%Z; Call 0 3%Z; Assign 1 0; Call 0 4%Z]] [UntilTold 3; CrashInto []; UntilTold 4])|].

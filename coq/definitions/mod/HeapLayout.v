@@ -59,14 +59,32 @@ Section layout.
   Definition load_trees (roots : list node_id) : program note (list tree) :=
     mapM (load_tree (block_count L)) roots.
 
-  Definition without (a : node_id) (blocks : list node_id) : list node_id := filter (λ b, b ≠ a) blocks.
+  (** * Reference counts (section 4.4), which are kept in DRAM *)
 
-  Fixpoint mark (fuel : nat) (to_visit unmarked : list node_id) : program note (list node_id) :=
-    match fuel, filter (λ a, a ∈ unmarked) to_visit with
-    | S fuel, a :: others => n ← load_node a; mark fuel (links n ++ others) (without a unmarked)
-    | _, _ => Return unmarked
+  Fixpoint fold_over {A B} (f : A → B → program note A) (start : A) (items : list B) : program note A :=
+    match items with
+    | [] => Return start
+    | item :: items => result ← f start item; fold_over f result items
     end.
 
-  (** Section 4.4: the blocks that a walk from the roots does not meet. *)
-  Definition collect (roots : list node_id) : program note (list node_id) := mark (block_count L) roots pool.
+  Definition changed_by (change : Z) (a : node_id) (counts : node_id → Z) : node_id → Z :=
+    λ b, if decide (b = a) then (counts b + change)%Z else counts b.
+
+  (** Adds a reference to [a], or takes one away. With its first reference a node takes
+      hold of what it links to, and with its last it lets go. *)
+  Fixpoint adjust (change : Z) (fuel : nat) (counts : node_id → Z) (a : node_id) : program note (node_id → Z) :=
+    match fuel with
+    | S fuel =>
+        if decide (a = null) then Return counts else
+        if decide (0 < counts a ↔ 0 < counts a + change)%Z then Return (changed_by change a counts) else
+        n ← load_node a; fold_over (adjust change fuel) (changed_by change a counts) (links n)
+    | 0 => Return counts
+    end.
+
+  (** The new roots are held before the old are dropped, so a node that they share never reaches 0. *)
+  Definition recount (counts : node_id → Z) (old new : list node_id) : program note (node_id → Z) :=
+    counts ← fold_over (adjust 1 (block_count L)) counts new;
+    fold_over (adjust (-1) (block_count L)) counts old.
+
+  Definition uncounted (counts : node_id → Z) : list node_id := filter (λ a, counts a ≤ 0)%Z pool.
 End layout.

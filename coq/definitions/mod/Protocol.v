@@ -8,7 +8,7 @@ Inductive reclamation :=
   | AsPrinted. (* at once *)
 
 (** All that the library keeps in DRAM. *)
-Record handle := Handle { roots : list node_id; free : list node_id; retired : list node_id }.
+Record handle := Handle { roots : list node_id; counts : node_id → Z; free : list node_id; retired : list node_id }.
 
 Inductive command (operation : Type) := Update (op : operation) | Sync | Look.
 Arguments Update {_}. Arguments Sync {_}. Arguments Look {_}.
@@ -70,7 +70,7 @@ Section protocol.
   (** After this fence the last commit is durable, so no image reaches what it retired. *)
   Definition settle (st : handle) : program handle :=
     barrier Dfence ;; (* settles *)
-    Return (Handle (roots st) (retired st ++ free st) []).
+    Return (Handle (roots st) (counts st) (retired st ++ free st) []).
 
   Fixpoint write_roots (entries : list entry) : program unit :=
     match entries with
@@ -93,16 +93,16 @@ Section protocol.
         apply_log entries
     end.
 
-  Definition reclaim (working free : list node_id) : program handle :=
-    garbage ← collect L working;
-    let old := filter (λ a, a ∉ free) garbage in
+  Definition reclaim (st : handle) (working : list node_id) : program handle :=
+    counts ← recount L (counts st) (roots st) working;
+    let old := filter (λ a, a ∉ free st) (uncounted L counts) in
     Return match policy with
-           | AfterNextFence => Handle working free old
-           | AsPrinted => Handle working (old ++ free) []
+           | AfterNextFence => Handle working counts (free st) old
+           | AsPrinted => Handle working counts (old ++ free st) []
            end.
 
   Definition commit (st : handle) (working : list node_id) (p : plan) : program handle :=
-    st ← settle st; publish p ;; reclaim working (free st).
+    st ← settle st; publish p ;; reclaim st working.
 
   (** * Recovery *)
 
@@ -119,9 +119,9 @@ Section protocol.
     stored ← load_words (root_word 0) (slots L);
     entries ← load_log log;
     let roots := with_entries entries stored in
-    garbage ← collect L roots;
+    counts ← recount L (λ _, 0%Z) [] roots;
     finish_log log entries ;;
-    Return (Handle roots garbage []).
+    Return (Handle roots counts (uncounted L counts) []).
 
   (** * A client, which reports all that it does and sees *)
 
@@ -131,7 +131,7 @@ Section protocol.
     | None => tell Refused ;; Return st
     | Some (working, p, still_free) =>
         tell (Committing op) ;;
-        st ← commit (Handle (roots st) still_free (retired st)) working p;
+        st ← commit (Handle (roots st) (counts st) still_free (retired st)) working p;
         tell Committed ;; Return st
     end.
 

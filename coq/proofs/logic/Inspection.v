@@ -42,9 +42,13 @@ Section inspection.
   Lemma inspects_mono {A} (p : program note A) (P Q : A → Prop) : inspects p P → (∀ a, P a → Q a) → inspects p Q.
   Proof. induction p; naive_solver. Qed.
 
+  Lemma inspects_seq {A B} (p : program note A) (next : A → program note B) (P : A → Prop) post :
+    inspects p P → (∀ a, P a → inspects (next a) post) → inspects (p ≫= next) post.
+  Proof. induction p; naive_solver. Qed.
+
   Lemma inspects_bind {A B} (p : program note A) (next : A → program note B) a post :
     inspects p (a =.) → inspects (next a) post → inspects (p ≫= next) post.
-  Proof. induction p; naive_solver. Qed.
+  Proof. intros Hp ?. apply (inspects_seq _ _ _ _ Hp). by intros ? <-. Qed.
 
   Lemma inspects_load x v : (∀ mem, φ mem → mem x = v) → inspects (load x) (v =.).
   Proof. by exists v. Qed.

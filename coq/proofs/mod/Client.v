@@ -1,5 +1,5 @@
 (** Recovery, updates, syncs and reads each keep the crash invariant. *)
-From Perdure Require Export Commits Boot.
+From Perdure Require Export Commits Boot Collection.
 
 Section client.
   Context (L : layout) (App : application) (first : state App) (HApp : functional App).
@@ -9,8 +9,7 @@ Section client.
 
   Record stands_for (st : handle) (s : state App) (h durable : heap) : Prop := {
     stands_slots : length (roots st) = slots L;
-    stands_version : Forall2 (denotes h) (roots st) (shape App s);
-    stands_reached : all_reached h (roots st);
+    stands_collected : collected L h (roots st) (shape App s) (counts st);
     stands_accounts : accounts L (free st) (retired st) h durable;
   }.
 
@@ -22,24 +21,21 @@ Section client.
     accounts L free retired h durable → accounts L (retired ++ free) [] h h.
   Proof. intros [Hspare _]. split; [done|]. intros a [_ ?]%Hspare. split; [done|apply not_elem_of_nil]. Qed.
 
-  Lemma inspects_garbage {note} h header roots ts :
-    Forall2 (denotes h) roots ts → fits L h →
-    inspects (note := note) (shows L h header) (collect L roots) (λ garbage, ∃ live, live ⊆ h ∧ collected L live roots ts garbage).
-  Proof. intros. apply inspects_collect; [by intros ? []|done..]. Qed.
-
   (** The old version's blocks are retired, not freed: the durable heap still has them. *)
-  Lemma reclaim_spec working free s recent h headers :
-    length working = slots L → Forall2 (denotes h) working (shape App s) → accounts L free [] h h →
+  Lemma reclaim_spec st working s before old_ts recent h headers :
+    before ⊆ h → collected L before (roots st) old_ts (counts st) →
+    length working = slots L → Forall2 (denotes h) working (shape App s) → accounts L (free st) [] h h →
     medium recent h h (null :: working) headers -∗
-    wp (reclaim L App AfterNextFence working free)
-      (λ st, ∃ live, ⌜stands_for st s live h⌝ ∗ medium recent live h (null :: roots st) headers).
+    wp (reclaim L App AfterNextFence st working)
+      (λ st', ∃ live, ⌜stands_for st' s live h⌝ ∗ medium recent live h (null :: roots st') headers).
   Proof.
-    iIntros (?? [Hspare _]) "Hmedium". rewrite /reclaim.
-    iApply (wp_read with "Hmedium"); [by apply inspects_garbage|].
-    iIntros (garbage (live & ? & [?? Hgarbage])) "Hmedium". iApply wp_return. iExists live.
+    iIntros (???? [Hspare _]) "Hmedium". rewrite /reclaim.
+    iApply (wp_read with "Hmedium"); [intros; eapply (inspects_recount L h); [done|by intros ? []|done..]|].
+    iIntros (counts' (live & ? & Hlive)) "Hmedium". iApply wp_return. iExists live.
+    pose proof (λ a, elem_of_uncounted _ _ _ _ _ a Hlive) as Hgarbage.
     iSplit; [iPureIntro|by iApply (medium_forget with "Hmedium")].
     split; [done..|]. split; intros a; simpl; rewrite ?elem_of_app elem_of_list_filter.
-    - rewrite -Hgarbage. destruct (decide (a ∈ free)) as [Ha|]; [|tauto]. split; [intros _|tauto].
+    - rewrite -Hgarbage. destruct (decide (a ∈ free st)) as [Ha|]; [|tauto]. split; [intros _|tauto].
       apply Hspare in Ha as [??]. apply Hgarbage. by eauto using lookup_weaken_None.
     - intros Ha. split; [by apply Hspare|tauto].
   Qed.
@@ -47,7 +43,8 @@ Section client.
   Lemma update_spec op st s older :
     is_open st s (s :: older) -∗ wp (update L App AfterNextFence op st) (λ st', ∃ s' older', is_open st' s' (s' :: older')).
   Proof using HApp.
-    iIntros "(%h & %durable & %headers & %Hst & Hmedium)". pose proof Hst as [Hslots Hversion _ Haccounts].
+    iIntros "(%h & %durable & %headers & %Hst & Hmedium)". pose proof Hst as [Hslots Hcollected Haccounts].
+    pose proof (collected_version _ _ _ _ _ Hcollected) as Hversion.
     rewrite /update. iApply (wp_seq with "[Hmedium]").
     { iApply (run_shadow_spec with "Hmedium"); [by apply prepare_builds|done]. }
     iIntros ([[[working p] free']|]) "(%h' & Hmedium & %Hgrown & %Hbuilt)"; last first.
@@ -65,7 +62,7 @@ Section client.
 
     iApply (wp_seq with "[Hmedium]"); [iApply (publish_spec _ _ _ _ _ working s' with "Hmedium"); [left|done..]|].
     iIntros (_) "(%headers' & Hmedium & %)". iApply (wp_wand with "[Hmedium]").
-    { iApply (reclaim_spec _ _ s' with "Hmedium"); [done..|by eapply accounts_settled]. }
+    { iApply (reclaim_spec _ _ s' h with "Hmedium"); [done..|by eapply accounts_settled]. }
     iIntros (st') "(%live & % & Hmedium)".
     iApply (wp_report _ _ _ [s'; s] with "Hmedium"); [constructor|done|]. iIntros "Hmedium".
     iApply wp_return. iExists s', [s], live, h', headers'. by iFrame "Hmedium".
@@ -87,13 +84,13 @@ Section client.
     iIntros "Hopen". destruct c as [op| |]; cbn [perform].
     { iApply (wp_wand with "[Hopen]"); [by iApply update_spec|].
       iIntros (st') "(%s' & %older' & Hopen)". iExists s', older'. by iFrame "Hopen". }
-    all: iDestruct "Hopen" as (h durable headers Hst) "Hmedium"; pose proof Hst as [????].
+    all: iDestruct "Hopen" as (h durable headers Hst) "Hmedium"; pose proof Hst as [? [? _ _ _] ?].
     - assert (means L h (null :: roots st) (shape App s)) by (by apply means_without_log).
       rewrite /settle. do 2 iApply wp_bind. iApply (wp_make_durable _ _ _ s with "Hmedium"); [left|done|].
       iIntros "Hmedium". iApply wp_return. iApply (wp_report _ _ _ [s] with "Hmedium"); [constructor| |].
       { intros _ ? <-. exists s. split; [left|done]. }
       iIntros "Hmedium". iApply wp_return. iExists s, []. iSplit; [|done]. iExists h, h, _. iFrame "Hmedium".
-      iPureIntro. split; [done..|by eapply accounts_settled].
+      iPureIntro. split; [apply Hst..|by eapply accounts_settled].
     - iApply (wp_look with "Hmedium"); [done|]. iIntros "Hmedium".
       iApply (wp_report with "Hmedium"); [constructor|done|]. iIntros "Hmedium".
       iApply wp_return. iExists s, older. iSplit; [|done]. iExists h, durable, headers. by iFrame "Hmedium".
@@ -103,8 +100,8 @@ Section client.
     is_open st s recent ⊢ knows Now (λ mem, ∀ a, a ∈ retired st ++ free st ↔ is_garbage L mem a)%type.
   Proof.
     iIntros "(%h & %durable & %headers & %Hst & Hmedium)". rewrite medium_knows. iApply (knows_mono with "Hmedium").
-    destruct Hst as [Hslots ?? [? _]]. intros mem [? [_ Hroots%array_in_seq]]. rewrite Hslots in Hroots.
-    by eapply collected_is_garbage.
+    destruct Hst as [Hslots ? [Hspare _]]. intros mem [? [_ Hroots%array_in_seq]] a. rewrite Hslots in Hroots.
+    rewrite Hspare. by eapply collected_is_garbage.
   Qed.
 
   Lemma perform_all_spec commands st s older :
@@ -150,13 +147,14 @@ Section client.
     { intros _. unfold load_log, logs in *. case_decide; [done|]. apply fmap_Some in Hlog as (n & ? & ->).
       eapply inspects_bind; [eapply inspects_load_node; [by intros ? []|done]|done]. }
     iIntros (? <-) "Hmedium". rewrite (completes_with_entries _ _ _ Hstored).
-    iApply (wp_read with "Hmedium"); [by apply inspects_garbage|].
-    iIntros (garbage (live & ? & [?? Hgarbage])) "Hmedium".
+    iApply (wp_read with "Hmedium").
+    { intros. eapply (inspects_recount L h); [done|by intros ? []|apply map_empty_subseteq|apply collected_nothing|done]. }
+    iIntros (counts (live & ? & Hlive)) "Hmedium". pose proof (λ a, elem_of_uncounted _ _ _ _ _ a Hlive) as Hgarbage.
     iApply (wp_seq with "[Hmedium]"); [by iApply (finish_log_spec _ _ _ working s with "Hmedium")|].
     iIntros (_) "Hmedium". iApply wp_return. iExists live. iSplit.
     - iPureIntro. split; [|done]. split; [done..|]. split; [done|].
       intros a [_ ?]%Hgarbage. split; [done|apply not_elem_of_nil].
-    - iApply (medium_forget with "Hmedium"); [done..|]. intros _ ? <-. eauto using means_without_log.
+    - iApply (medium_forget with "Hmedium"); [done..|]. intros _ ? <-. eauto using means_without_log, collected_version.
   Qed.
 
   Lemma client_spec commands reports img :

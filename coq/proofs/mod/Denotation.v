@@ -65,9 +65,51 @@ Proof.
   intros b t. apply denotes_delete. by constructor.
 Qed.
 
-(** * Reachability *)
+Lemma elem_of_without a b blocks : b ∈ without a blocks ↔ b ≠ a ∧ b ∈ blocks.
+Proof. apply (elem_of_list_filter (λ b, b ≠ a)). Qed.
+
+Lemma without_shorter a blocks : a ∈ blocks → length (without a blocks) < length blocks.
+Proof.
+  assert (∀ l, length (without a l) ≤ length l) as Hle.
+  { unfold without. induction l; [done|]. rewrite filter_cons. case_decide; simpl; lia. }
+  unfold without in *. induction 1 as [a l|a b l ? IH]; rewrite filter_cons; case_decide; simpl;
+    [done|specialize (Hle l); lia|specialize (IH Hle); lia..].
+Qed.
 
 Definition links_of h a : list node_id := from_option links [] (h !! a).
+
+(** No path from [a] has more than [depth] nodes. *)
+Fixpoint shallow h (depth : nat) a : Prop :=
+  a = null ∨ match depth with
+             | 0 => False
+             | S depth => ∃ n, h !! a = Some n ∧ ∀ b, b ∈ links n → shallow h depth b
+             end.
+
+Lemma shallow_links h depth a b : shallow h (S depth) a → a ≠ null → b ∈ links_of h a → shallow h depth b.
+Proof. unfold links_of. intros [|(n & -> & ?)]; by auto. Qed.
+
+Lemma shallow_mono h depth depth' a : depth ≤ depth' → shallow h depth a → shallow h depth' a.
+Proof.
+  revert depth' a. induction depth as [|depth IH]; intros [|depth'] a ? [|Ha]; try (by left); try (done || lia).
+  destruct Ha as (n & ? & ?). right. exists n. split; [done|]. intros. apply IH; [lia|auto].
+Qed.
+
+Lemma Forall2_elem_of_l {A B} (P : A → B → Prop) l k x : Forall2 P l k → x ∈ l → ∃ y, P x y.
+Proof. intros Hall [i Hi]%elem_of_list_lookup_1. destruct (Forall2_lookup_l _ _ _ _ _ Hall Hi) as (y & _ & ?). eauto. Qed.
+
+(** A path visits no block twice, so it is no longer than the list of those that it may use. *)
+Lemma denotes_shallow h depth usable part a t :
+  part ⊆ h → (∀ b, is_Some (part !! b) → b ∈ usable) → length usable ≤ depth → denotes part a t → shallow h depth a.
+Proof.
+  revert usable part a t. induction depth as [|depth IH]; intros usable part a t Hpart Husable ? [|b n ts Hb Hn Hts];
+    try (by left); pose proof (without_shorter b usable (Husable b (mk_is_Some _ _ Hn))); [lia|].
+  right. exists n. split; [by eapply lookup_weaken|].
+  intros c [child Hc]%(Forall2_elem_of_l _ _ _ _ (children_denote_without_parent _ _ _ _ Hb Hn Hts)).
+  revert Hc. apply (IH (without b usable)); [etrans; [apply delete_subseteq|done]| |lia].
+  intros d [??]%lookup_delete_is_Some. apply elem_of_without. auto.
+Qed.
+
+(** * Reachability *)
 
 Lemma reaches_ext f g roots :
   (∀ a, reaches f roots a → a ≠ null → g a = f a) → ∀ a, reaches g roots a ↔ reaches f roots a.
@@ -75,9 +117,6 @@ Proof.
   intros Hsame a. split; induction 1 as [|a b ? IH ? Hb]; try (by apply reaches_root);
     apply (reaches_link _ _ a); try done; [by rewrite <-Hsame|by rewrite Hsame].
 Qed.
-
-Lemma Forall2_elem_of_l {A B} (P : A → B → Prop) l k x : Forall2 P l k → x ∈ l → ∃ y, P x y.
-Proof. intros Hall [i Hi]%elem_of_list_lookup_1. destruct (Forall2_lookup_l _ _ _ _ _ Hall Hi) as (y & _ & ?). eauto. Qed.
 
 Lemma reaches_denotes h roots ts a :
   Forall2 (denotes h) roots ts → reaches (links_of h) roots a → ∃ t, denotes h a t.

@@ -75,7 +75,7 @@ Section medium.
   Lemma pool_split a : a ∈ pool L → ∃ others, pool L ≡ₚ a :: others ∧ a ∉ others.
   Proof.
     intros [others Hpool]%elem_of_Permutation. exists others. split; [done|].
-    apply (NoDup_cons_1_1 a others). rewrite -Hpool. apply NoDup_fmap_2, NoDup_seq. intros ??. lia.
+    apply (NoDup_cons_1_1 a others). rewrite -Hpool. apply pool_distinct.
   Qed.
 
   (** * The whole heap *)
