@@ -126,10 +126,10 @@ Section rules.
   Proof.
     iIntros (Hf ? Hψ) "(%φ' & %Hsolo & %Hsafe & _ & Hwords & Hnotes & Hearlier) Hφ HP".
     pose proof (act_stores_nothing base m (Fence f) Hsolo I) as Hstep.
-    iMod (ghost_var_update_halves ψ with "Hearlier Hφ") as "[Hearlier $]".
-    iMod ("HP" $! (read (booted base) m the_thread) with "[Hwords]") as "[Hwords $]".
+    iMod (ghost_var_update_halves ψ with "Hearlier Hφ") as "[Hearlier Hψ]".
+    iMod ("HP" $! (read (booted base) m the_thread) with "[Hwords]") as "[Hwords HP]".
     { iApply (words_are_mono with "Hwords"); [done|]. intros img. by apply now_in_this_epoch. }
-    iExists ψ. iFrame "Hnotes Hearlier". iModIntro.
+    iModIntro. iSplitR "Hψ HP"; [|by iFrame]. iExists ψ. iFrame "Hnotes Hearlier".
     iSplit; [iPureIntro; eapply stores_nothing_solo, reachable_next; [done..|apply Hsolo|done]|].
     iSplit; [iPureIntro; intros; by eapply Hsafe, stores_nothing_some_epoch|].
     iSplit; [by auto|].

@@ -128,9 +128,11 @@ Section collection.
     Forall2 (denotes h) roots ts → balanced h roots counts → grounded counts →
     ∃ live, live ⊆ h ∧ collected live roots ts counts.
   Proof using Hfits.
-    intros Hts Hbalanced Hgrounded. set (live := filter (λ entry, 0 < counts entry.1) h).
-    assert (∀ a n, live !! a = Some n ↔ h !! a = Some n ∧ 0 < counts a) as Hlive by apply map_filter_lookup_Some.
-    exists live. split; [apply map_filter_subseteq|]. clearbody live.
+    intros Hts Hbalanced Hgrounded.
+    assert (∃ live : heap, ∀ a n, live !! a = Some n ↔ h !! a = Some n ∧ 0 < counts a) as [live Hlive].
+    { exists (map_imap (λ a n, if decide (0 < counts a) then Some n else None) h). intros a n.
+      rewrite map_lookup_imap. destruct (h !! a); simpl; [case_decide|]; naive_solver. }
+    exists live. split; [apply map_subseteq_spec; by intros a n []%Hlive|].
     pose proof (λ a, counted_is_reached roots counts a Hbalanced Hgrounded) as Hreached.
     assert (∀ a, reaches (links_of h) roots a → live !! a = h !! a) as Hkept.
     { intros a ?. apply option_eq. intros n. rewrite Hlive. split; [tauto|].
