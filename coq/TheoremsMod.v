@@ -9,7 +9,7 @@ Module Durability.
   (** * The logic *)
 
   (** What the logic proves holds of every run of the machine, through any number of
-      crashes, those during recovery included. *)
+      crashes, those during recovery included. Only the premise is defined with Iris. *)
   Theorem adequacy {note job A} (main : job → program note A) safe post :
     Assertions.provable main safe post → crash_safe main safe post.
   Proof. apply Adequacy.adequacy. Qed.

@@ -13,7 +13,8 @@ Class logicG (note : Type) (Σ : gFunctors) := {
 #[global] Existing Instances values_inG survivors_inG notes_inG earlier_inG.
 
 (** Each boot has new names, so no assertion outlives a crash. *)
-Class ghost_names := GhostNames { values_name : gname; survivors_name : gname; notes_name : gname; earlier_name : gname }.
+Class ghost_names :=
+  GhostNames { values_name : gname; survivors_name : gname; notes_name : gname; earlier_name : gname }.
 
 Definition no_image (img : contents) : Prop := False.
 Definition just (now img : contents) : Prop := ∀ x, img x = now x.

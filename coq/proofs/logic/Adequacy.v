@@ -62,7 +62,8 @@ Section adequacy.
   Proof using Hprovable.
     destruct 1 as [w' [base m j p notes a p' Hacts| | |]|]; intros Hw;
       last (by apply power_on_verified, verified_safe);
-      rewrite /verified; iMod Hw as (names) "[Hm Hwp]"; iExists names; cbn [at_boot machine told still_to_run current_job].
+      rewrite /verified; iMod Hw as (names) "[Hm Hwp]"; iExists names;
+      cbn [at_boot machine told still_to_run current_job].
     - destruct Hacts; iApply ("Hwp" with "[//] Hm").
     - iFrame "Hwp". by iApply machine_is_hardware.
     - iFrame "Hm". iApply "Hwp".

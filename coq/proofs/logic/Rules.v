@@ -149,7 +149,8 @@ Section rules.
       iPureIntro. intros img []; auto. }
     iDestruct "HP" as "[_ HP]".
     iMod (after_fence Ofence φ ψ with "Hm Hφ HP") as "($ & Hψ & HP)"; [done..| |by iApply ("HΦ" with "Hψ HP")].
-    intros Hsolo img ?. eapply Hψ, stores_nothing_some_epoch; [by apply (act_stores_nothing base m (Fence Ofence))|by right].
+    intros Hsolo img ?.
+    eapply Hψ, stores_nothing_some_epoch; [by apply (act_stores_nothing base m (Fence Ofence))|by right].
   Qed.
 
   (** No crash can fall in an earlier epoch any more. *)

@@ -14,10 +14,12 @@ Section scheduler.
 
   Definition try_step (l : step) (rest : program note A) (w : world) : world :=
     let B := booted (at_boot w) in
-    if decide (enabled B (machine w) l) then World (at_boot w) (next B (machine w) l) (current_job w) rest (told w) else w.
+    if decide (enabled B (machine w) l)
+    then World (at_boot w) (next B (machine w) l) (current_job w) rest (told w) else w.
 
   Definition drain_oldest (w : world) : world :=
-    from_option (λ s, try_step (Drain the_thread s) (still_to_run w) w) w (last (buffer (core_of (machine w) the_thread))).
+    from_option (λ s, try_step (Drain the_thread s) (still_to_run w) w) w
+      (last (buffer (core_of (machine w) the_thread))).
 
   Definition persist_oldest (x : loc) (w : world) : world :=
     from_option (λ s, try_step (Persist s) (still_to_run w) w) w (last (pending (machine w) x)).
@@ -53,7 +55,8 @@ Section scheduler.
     end.
 
   Definition make_all (moves : list (move job)) (w : world) : world := foldl (flip make) w moves.
-  Definition play (base : contents) (j : job) (moves : list (move job)) : world := make_all moves (power_on main base j []).
+  Definition play (base : contents) (j : job) (moves : list (move job)) : world :=
+    make_all moves (power_on main base j []).
 
   Notation leads_to := (rtc (evolves main)).
 

@@ -17,7 +17,8 @@ Section atomicity.
   Lemma formatted_recoverable base : formatted L base → recoverable L App first [] base.
   Proof using Hfirst.
     intros Hbase. exists [first], ∅, (replicate (S (slots L)) null), first. split_and!; [done|left|done..| |].
-    - assert (∀ count x, x + count ≤ S (slots L) → array_in base x (replicate count null)) as Hnulls; [|by apply Hnulls].
+    - assert (∀ count x, x + count ≤ S (slots L) → array_in base x (replicate count null)) as Hnulls;
+        [|by apply Hnulls].
       induction count as [|count IH]; intros x ?; [done|]. split; [apply Hbase|apply IH]; lia.
     - rewrite Hfirst. apply means_without_log; [|apply denote_nulls]. elim: (slots L) => [|n /= ->]; done.
   Qed.

@@ -41,7 +41,8 @@ Section client.
   Qed.
 
   Lemma update_spec op st s older :
-    is_open st s (s :: older) -∗ wp (update L App AfterNextFence op st) (λ st', ∃ s' older', is_open st' s' (s' :: older')).
+    is_open st s (s :: older) -∗
+    wp (update L App AfterNextFence op st) (λ st', ∃ s' older', is_open st' s' (s' :: older')).
   Proof using HApp.
     iIntros "(%h & %durable & %headers & %Hst & Hmedium)". pose proof Hst as [Hslots Hcollected Haccounts].
     pose proof (collected_version _ _ _ _ _ Hcollected) as Hversion.
@@ -49,7 +50,8 @@ Section client.
     { iApply (run_shadow_spec with "Hmedium"); [by apply prepare_builds|done]. }
     iIntros ([[[working p] free']|]) "(%h' & Hmedium & %Hgrown & %Hbuilt)"; last first.
     { iApply (wp_report with "Hmedium"); [constructor|done|]. iIntros "Hmedium".
-      iApply wp_return. iExists s, older, h, durable, headers. iSplit; [done|by iApply (medium_forget with "Hmedium")]. }
+      iApply wp_return. iExists s, older, h, durable, headers.
+      iSplit; [done|by iApply (medium_forget with "Hmedium")]. }
     destruct (Hbuilt _ _ eq_refl) as [(Hlength & Hworking & Hplan) Haccounts']. simpl in Hlength, Hworking, Hplan.
     rewrite Hslots in Hlength. set (s' := effect App op s) in *.
     assert (means L h' (null :: roots st) (shape App s)) by (by eapply means_without_log, denote_mono).
@@ -79,7 +81,8 @@ Section client.
 
   Lemma perform_spec c st s older :
     is_open st s (s :: older) -∗
-    wp (perform L App AfterNextFence c st) (λ st', ∃ s' older', is_open st' s' (s' :: older') ∗ ⌜c = Sync → retired st' = []⌝).
+    wp (perform L App AfterNextFence c st)
+      (λ st', ∃ s' older', is_open st' s' (s' :: older') ∗ ⌜c = Sync → retired st' = []⌝).
   Proof using HApp.
     iIntros "Hopen". destruct c as [op| |]; cbn [perform].
     { iApply (wp_wand with "[Hopen]"); [by iApply update_spec|].
@@ -148,7 +151,8 @@ Section client.
       eapply inspects_bind; [eapply inspects_load_node; [by intros ? []|done]|done]. }
     iIntros (? <-) "Hmedium". rewrite (completes_with_entries _ _ _ Hstored).
     iApply (wp_read with "Hmedium").
-    { intros. eapply (inspects_recount L h); [done|by intros ? []|apply map_empty_subseteq|apply collected_nothing|done]. }
+    { intros. eapply (inspects_recount L h);
+        [done|by intros ? []|apply map_empty_subseteq|apply collected_nothing|done]. }
     iIntros (counts (live & ? & Hlive)) "Hmedium". pose proof (λ a, elem_of_uncounted _ _ _ _ _ a Hlive) as Hgarbage.
     iApply (wp_seq with "[Hmedium]"); [by iApply (finish_log_spec _ _ _ working s with "Hmedium")|].
     iIntros (_) "Hmedium". iApply wp_return. iExists live. iSplit.

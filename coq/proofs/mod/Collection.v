@@ -178,7 +178,8 @@ Section collection.
     rewrite occurrences_once, Hlinks in Hlinks_to by (apply pool_distinct || by eapply Hfits).
     destruct (decide (0 < counts a ↔ _)).
     - split; [done|]. intros x _. unfold surplus. rewrite Hlinks_to. unfold changed_by. simpl. case_decide; lia.
-    - eapply inspects_bind; [by eapply inspects_load_node|]. eapply inspects_mono; [apply inspects_fold_adjust; [|done]|].
+    - eapply inspects_bind; [by eapply inspects_load_node|].
+      eapply inspects_mono; [apply inspects_fold_adjust; [|done]|].
       + intros b ? Hb. rewrite <-Hlinks in Hb. apply IH; [lia|by eapply shallow_links].
       + intros counts' [? Hcounts']. split; [done|]. intros x ?. rewrite Hcounts' by done.
         unfold surplus. rewrite Hlinks_to. unfold changed_by. simpl. case_decide; lia.
@@ -202,7 +203,8 @@ Section collection.
       destruct (reaches_denotes _ _ _ a Hold) as [t ?]; eauto using fits_shallow, denotes_mono. }
     intros held [? Hheld]. eapply inspects_mono; [eapply inspects_adjust_roots; [by right|by eapply denote_mono|done]|].
     intros dropped [? Hdropped]. apply balanced_collected; [done| |done].
-    intros x Hx. rewrite Hdropped, Hheld, <-(Hbalanced x) by done. unfold surplus. rewrite (links_to_ext before h); [lia|].
+    intros x Hx. rewrite Hdropped, Hheld, <-(Hbalanced x) by done.
+    unfold surplus. rewrite (links_to_ext before h); [lia|].
     intros b [n Hn]%Hcounted. rewrite Hn. by eapply lookup_weaken.
   Qed.
 End collection.

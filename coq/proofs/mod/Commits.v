@@ -67,7 +67,8 @@ Section commits.
         wp (write_roots App rest) (λ _, ∃ headers', medium recent h h (log :: working) headers').
       Proof.
         revert stored headers.
-        induction rest as [|[slot root] rest IH]; iIntros (stored headers Hsub Hrest Hheaders) "Hmedium"; cbn [write_roots].
+        induction rest as [|[slot root] rest IH];
+          iIntros (stored headers Hsub Hrest Hheaders) "Hmedium"; cbn [write_roots].
         { apply completes_nil in Hrest as ->. iApply wp_return. by iExists _. }
         iApply wp_bind. iApply (wp_write_header _ _ _ part_applied with "Hmedium").
         - apply Hrest. exists root. apply (completes_entry _ _ _ Hrest). left.
@@ -80,7 +81,8 @@ Section commits.
       Lemma apply_log_spec stored :
         completes entries stored working →
         medium recent h h (log :: stored) (log :: stored =.) -∗
-        wp (apply_log App entries) (λ _, ∃ headers, medium recent h h (null :: working) headers ∗ ⌜covered [s] h headers⌝).
+        wp (apply_log App entries)
+          (λ _, ∃ headers, medium recent h h (null :: working) headers ∗ ⌜covered [s] h headers⌝).
       Proof.
         iIntros (Hstored) "Hmedium". rewrite /apply_log. iApply (wp_seq with "[Hmedium]").
         { iApply (write_roots_spec with "Hmedium"); [done..|]. intros ? <-. by exists stored. }

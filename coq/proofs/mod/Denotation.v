@@ -95,7 +95,7 @@ Proof.
 Qed.
 
 Lemma Forall2_elem_of_l {A B} (P : A → B → Prop) l k x : Forall2 P l k → x ∈ l → ∃ y, P x y.
-Proof. intros Hall [i Hi]%elem_of_list_lookup_1. destruct (Forall2_lookup_l _ _ _ _ _ Hall Hi) as (y & _ & ?). eauto. Qed.
+Proof. induction 1; [intros []%elem_of_nil|intros [->|]%elem_of_cons]; eauto. Qed.
 
 (** A path visits no block twice, so it is no longer than the list of those that it may use. *)
 Lemma denotes_shallow h depth usable part a t :

@@ -75,7 +75,8 @@ Inductive means (L : layout) h : list val → list tree → Prop :=
       logs h log entries → completes entries stored working →
       length working = slots L → Forall2 (denotes h) working ts → means L h (log :: stored) ts.
 
-Lemma means_without_log L h roots ts : length roots = slots L → Forall2 (denotes h) roots ts → means L h (null :: roots) ts.
+Lemma means_without_log L h roots ts :
+  length roots = slots L → Forall2 (denotes h) roots ts → means L h (null :: roots) ts.
 Proof. intros. apply (means_intro _ _ _ _ [] roots); [done|by apply completes_nil|done..]. Qed.
 
 (** * Plans *)

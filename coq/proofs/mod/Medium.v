@@ -101,9 +101,8 @@ Section medium.
     iApply (crash_is_recoverable with "Hheader Hblocks"); [done..|apply Hfits].
   Qed.
 
-  Lemma medium_facts recent h durable header headers :
-    medium recent h durable header headers ⊢ ⌜fits L h ∧ covered recent durable headers⌝.
-  Proof. by iIntros "(% & (_ & % & _ & %) & _)". Qed.
+  Lemma medium_fits recent h durable header headers : medium recent h durable header headers ⊢ ⌜fits L h⌝.
+  Proof. by iIntros "(% & (_ & % & _) & _)". Qed.
 
   Definition shows h header (mem : contents) : Prop := laid_out L mem h ∧ array_in mem 0 header.
 
@@ -124,7 +123,7 @@ Section medium.
     iApply (blocks_mono with "Hblocks"); [|done]. intros. by eapply lookup_weaken.
   Qed.
 
-  (** * Steps. Each rule is for the step followed by [next], which is how programs use it. *)
+  (** * Steps *)
 
   Context {A : Type}.
   Implicit Types Φ : A → iProp Σ.
@@ -134,7 +133,7 @@ Section medium.
     medium recent h durable header headers -∗
     (∀ b, ⌜post b⌝ -∗ medium recent h durable header headers -∗ wp (next b) Φ) -∗ wp (p ≫= next) Φ.
   Proof.
-    iIntros (Hp) "Hmedium Hnext". iDestruct (medium_facts with "Hmedium") as %[Hfits _].
+    iIntros (Hp) "Hmedium Hnext". iDestruct (medium_fits with "Hmedium") as %Hfits.
     iApply wp_bind. iApply wp_inspect; [by apply Hp|]. iSplit; [by iApply medium_knows|].
     iIntros (b) "Hb". iApply ("Hnext" with "Hb Hmedium").
   Qed.
