@@ -39,6 +39,9 @@ Proof. solve_decision. Defined.
 (** How many pages an entry covers. *)
 Fixpoint span (height : nat) : N := match height with O => 1 | S h => span h * 512 end.
 
+(** Processes own the lower half of the address space. *)
+Definition page_limit : N := 256 * span 3.
+
 (** Which entry of its table, at some height, covers a page. *)
 Definition index (height : nat) (v : page) : N := (v / span height) mod 512.
 
@@ -76,10 +79,10 @@ Section walk.
     end.
 
   Definition walk (root : frame) (v : page) : translation :=
-    if decide (v < span 4) then descend 4 (Pointer root) v else None.
+    if decide (v < page_limit) then descend 4 (Pointer root) v else None.
 
   Definition trail (root : frame) (v : page) : list slot :=
-    if decide (v < span 4) then slots_below 4 (Pointer root) v else [].
+    if decide (v < page_limit) then slots_below 4 (Pointer root) v else [].
 End walk.
 
 (** * The Access Validation Cache

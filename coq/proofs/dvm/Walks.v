@@ -1,0 +1,37 @@
+(** The hardware's walk gives a tree's meaning, with or without its caches. *)
+From Perdure Require Export Compaction.
+#[local] Open Scope N_scope.
+
+Lemma descend_stores memory h e t v : stores memory h e t → descend memory h e v = meaning h t v.
+Proof.
+  revert e t. induction h as [|h IH]; intros e [l|children]; simpl; try by intros ->.
+  - by destruct e.
+  - destruct e; [done|]. intros Hchildren. apply IH, Hchildren, index_lt.
+Qed.
+
+Lemma walk_stores memory root top v : stores_space memory root top → walk memory root v = translation_of top v.
+Proof. intros Hstores. unfold walk, translation_of. by rewrite (descend_stores _ _ _ _ _ Hstores). Qed.
+
+Lemma walk_ext memory memory' root v : (∀ a, memory a = memory' a) → walk memory root v = walk memory' root v.
+Proof.
+  intros Hsame. unfold walk. case_decide as Hv; [clear Hv|done]. generalize (Pointer root).
+  generalize 4%nat. intros height. induction height as [|h IH]; intros [l|table]; simpl; by rewrite ?Hsame.
+Qed.
+
+Lemma through_coherent cache memory a : coherent cache memory → through cache memory a = memory a.
+Proof. intros Hcoherent. unfold through. destruct (cache a) eqn:Ha; [|done]. symmetry. by apply Hcoherent. Qed.
+
+Lemma walk_through cache memory root v :
+  coherent cache memory → walk (through cache memory) root v = walk memory root v.
+Proof. intros. apply walk_ext. intros. by apply through_coherent. Qed.
+
+Lemma through_bitmap_coherent bitmap walked v :
+  bitmap_coherent bitmap walked → through_bitmap bitmap walked v = walked v.
+Proof.
+  intros Hcoherent. specialize (Hcoherent v). unfold through_bitmap.
+  destruct (bitmap v); [done|..]; by rewrite Hcoherent.
+Qed.
+
+Theorem walk_flat memory root edits v :
+  stores_space memory root (space_of edits) → v < page_limit → walk memory root v = flat_map_of edits v.
+Proof. intros Hstores Hv. by rewrite (walk_stores _ _ _ _ Hstores), translation_of_space_of. Qed.
