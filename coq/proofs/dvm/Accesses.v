@@ -153,12 +153,12 @@ Section accesses.
   Qed.
 
   Theorem user_access_spec s p root q named :
-    invariant s → page_of q < page_limit →
+    invariant s →
     checked (walk (user_tables s p) root (page_of q)) (kind_of q) = Some named →
     head (log (user_access s p root q)) =
       Some (Answered p (answer s p (Request (kind_of q) named (offset_of q) (stored q)))).
   Proof.
-    intros Hs Hpage. unfold walk, user_access. rewrite decide_True by done.
+    intros Hs. unfold walk, user_access. case_decide; [|done].
     destruct (user_descend_spec s p 4 (Pointer root) (page_of q) Hs) as [-> Hanswers].
     intros ->. by rewrite log_access, Hanswers.
   Qed.

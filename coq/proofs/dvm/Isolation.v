@@ -41,6 +41,15 @@ Section isolation.
       exists [Planned (plan (os s) c)]. simpl. by rewrite log_acts, Forall_singleton.
   Qed.
 
+  Theorem user_access_confined s p root q :
+    reachable s →
+    ∃ events, log (operate s (UserAccess p root q)) = events ++ log s ∧
+      ∀ p' kind f o, Reached p' kind f o ∈ events → p' = p ∧ granted s p kind f.
+  Proof.
+    intros Hs%invariant_reachable. destruct (confined_user_access s p root q Hs) as [_ _ (events & ? & Hall) _].
+    exists events. split; [done|]. rewrite Forall_forall in Hall. by intros ???? ?%Hall.
+  Qed.
+
   Theorem translate_reachable s p v :
     reachable s → v < page_limit → translate (mmu s) p v = intended (mappings (os s) !! (p, v)).
   Proof.

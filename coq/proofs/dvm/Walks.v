@@ -1,5 +1,5 @@
 (** The hardware's walk gives a tree's meaning, with or without its caches. *)
-From Perdure Require Export Compaction.
+From Perdure Require Export Compaction Layout.
 #[local] Open Scope N_scope.
 
 Lemma descend_stores memory h e t v : stores memory h e t → descend memory h e v = meaning h t v.
@@ -35,3 +35,31 @@ Qed.
 Theorem walk_flat memory root edits v :
   stores_space memory root (space_of edits) → v < page_limit → walk memory root v = flat_map_of edits v.
 Proof. intros Hstores Hv. by rewrite (walk_stores _ _ _ _ Hstores), translation_of_space_of. Qed.
+
+Theorem cached_walk_flat memory root edits cache bitmap v :
+  stores_space memory root (space_of edits) → v < page_limit →
+  coherent cache memory → bitmap_coherent bitmap (flat_map_of edits) →
+  through_bitmap bitmap (walk (through cache memory) root) v = flat_map_of edits v.
+Proof.
+  intros ??? Hbitmap. rewrite <-(through_bitmap_coherent _ _ v Hbitmap).
+  unfold through_bitmap. by rewrite walk_through, (walk_flat _ _ edits).
+Qed.
+
+(** * Every tree can be stored *)
+
+Lemma memory_of_table_frame tops p path i :
+  memory_of tops (table_frame p path, i) = entry_for (tops p) p (i :: path).
+Proof. unfold memory_of, table_frame. cbn [fst snd]. by rewrite decode_encode. Qed.
+
+Lemma stores_entry_for tops p h path :
+  stores (memory_of tops) h (entry_for (tops p) p path) (subtree (tops p) path).
+Proof.
+  revert path. induction h as [|h IH]; intros path; unfold entry_for at 1;
+    destruct (subtree (tops p) path) as [l|children] eqn:Hpath; try done.
+  intros i _. rewrite memory_of_table_frame.
+  replace (child children i) with (subtree (tops p) (i :: path)); [apply IH|].
+  simpl. by rewrite Hpath.
+Qed.
+
+Theorem stores_memory_of tops p : stores_space (memory_of tops) (root_of p) (tops p).
+Proof. apply (stores_entry_for tops p 4 []). Qed.
