@@ -111,7 +111,7 @@ Module Dvm.
   Theorem preload_reveals_the_secret secret secret' :
     let footprint w := observed only_1 (after (small_dvm false true) dirty (meltdown w)) in
     footprint secret = footprint secret' → secret = secret'.
-  Proof. apply preload_reveals. Qed.
+  Proof. exact (preload_reveals secret secret'). Qed.
 
   (** Revealed on purpose: with VA = PA, where a mapping lands tells how much others have taken. *)
   Example addresses_reveal_allocation :
@@ -123,7 +123,7 @@ Module Dvm.
   Example addresses_reveal_secrets secret secret' :
     let footprint w := observed only_1 (after (small_dvm false false) dirty (careless w)) in
     footprint secret = footprint secret' → secret = secret'.
-  Proof. apply careless_reveals. Qed.
+  Proof. exact (careless_reveals secret secret'). Qed.
 End Dvm.
 
 (** * Paging policies (Douglas 2011, Jantz et al. 2013, Azimi et al. 2007)

@@ -41,17 +41,15 @@ Proof.
 Qed.
 
 Lemma preload_reveals secret secret' :
-  let D := small_dvm false true in
-  observed only_1 (after D dirty (meltdown secret)) = observed only_1 (after D dirty (meltdown secret')) →
-  secret = secret'.
-Proof. intros D Hsame%(f_equal (touched 1)). unfold D in Hsame. rewrite !preload_touches in Hsame. congruence. Qed.
+  let footprint w := observed only_1 (after (small_dvm false true) dirty (meltdown w)) in
+  footprint secret = footprint secret' → secret = secret'.
+Proof. cbv zeta. intros Hsame%(f_equal (touched 1)). rewrite !preload_touches in Hsame. congruence. Qed.
 
 Lemma careless_touches secret :
   touched 0 (observed only_1 (after (small_dvm false false) dirty (careless secret))) = [secret; 0; 0].
 Proof. run. Qed.
 
 Lemma careless_reveals secret secret' :
-  let D := small_dvm false false in
-  observed only_1 (after D dirty (careless secret)) = observed only_1 (after D dirty (careless secret')) →
-  secret = secret'.
-Proof. intros D Hsame%(f_equal (touched 0)). unfold D in Hsame. rewrite !careless_touches in Hsame. congruence. Qed.
+  let footprint w := observed only_1 (after (small_dvm false false) dirty (careless w)) in
+  footprint secret = footprint secret' → secret = secret'.
+Proof. cbv zeta. intros Hsame%(f_equal (touched 0)). rewrite !careless_touches in Hsame. congruence. Qed.
