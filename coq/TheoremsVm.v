@@ -2,10 +2,10 @@
 
     To audit these, read definitions/dvm/: Walker, PageTables, Policy, Iommu, Kernel,
     VmSystem and Security, and for the examples Scenarios. *)
-From Perdure Require Noninterference Witnesses PagingScenarios PolicyLaws StackDistance.
+From Perdure Require Noninterference PagingScenarios PolicyLaws StackDistance VmWitnesses.
 
 Module Dvm.
-  Import Noninterference Witnesses.
+  Import Noninterference VmWitnesses.
   #[local] Open Scope N_scope.
 
   (** After any edits, wherever its tables lie, a walk of a compact table agrees with the flat map. *)
@@ -31,6 +31,12 @@ Module Dvm.
   (** Any table can be stored. *)
   Example tables_can_be_stored edits : ∃ memory root, stores_space memory root (space_of edits).
   Proof. eexists _, _. apply (stores_memory_of (λ _, space_of edits) 0). Qed.
+
+  (** Caches that are full can be coherent. *)
+  Example caches_can_be_coherent memory :
+    coherent (Some ∘ memory) memory ∧
+    bitmap_coherent (λ v, if decide (v < 32) then ReadWrite else NoAccess) (flat_map_of [Edit 0 32 0 ReadWrite]).
+  Proof. apply full_caches_coherent. Qed.
 
   (** Permission Entries do form, at L4, L3 and L2. One splits for a page that is not
       identity-mapped, and none is rounded outward. *)
@@ -88,6 +94,12 @@ Module Dvm.
     answers (small_dvm bitmap false) life_cycle = [Some 0; None; None; Some 42; Some 42; Some 0].
   Proof. destruct bitmap; run. Qed.
 
+  (** A fork does leave two pages on one frame. *)
+  Example a_shared_frame :
+    let s := after (small_dvm false false) dirty [mmap 0 1; Call (Fork 0 1)] in
+    resident s (0, 0) 0 ∧ resident s (1, 0) 0.
+  Proof. split; unfold resident; run. Qed.
+
   (** Without preload, all that insiders observe, the caches' footprint included, is the same
       whatever memory held at first and whatever the outsiders store. *)
   Theorem noninterference D insider garbage garbage' ops ops' :
@@ -130,7 +142,7 @@ End Dvm.
 
     To audit these, read definitions/paging/ as well. *)
 Module Paging.
-  Import Noninterference Witnesses PagingScenarios PolicyLaws StackDistance.
+  Import Noninterference VmWitnesses PagingScenarios PolicyLaws StackDistance.
 
   (** Isolation holds for any policy that meets the interface. So does all else in [Dvm]. *)
   Theorem any_lawful_policy_isolates P bitmap preload (s : state (design_of P bitmap preload)) :

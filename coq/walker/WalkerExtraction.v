@@ -1,7 +1,7 @@
 (** The walker and the kernel's table edits as OCaml, for the C model to be tested against.
     Numbers stay Coq's own, so no arithmetic is taken on trust. *)
 From Coq Require Import Extraction ExtrOcamlBasic.
-From Perdure Require Import Encoding Layout.
+From Perdure Require Import Encoding TableLayout.
 
 (** A page's translation, and how many entries the walk read. *)
 Definition report (memory : slot → entry) (root : frame) (v : page) : translation * nat :=

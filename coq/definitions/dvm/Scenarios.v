@@ -1,5 +1,5 @@
 (** Concrete designs and runs, for the examples and counterexamples. *)
-From Perdure Require Export Buddy Layout Security.
+From Perdure Require Export Buddy TableLayout Security.
 #[local] Open Scope N_scope.
 
 Definition design_of (P : policy) (bitmap preload : bool) : design :=

@@ -1,5 +1,5 @@
 (** The hardware's walk gives a tree's meaning, with or without its caches. *)
-From Perdure Require Export Compaction Layout.
+From Perdure Require Export Compaction TableLayout.
 #[local] Open Scope N_scope.
 
 Lemma descend_stores memory h e t v : stores memory h e t → descend memory h e v = meaning h t v.

@@ -39,7 +39,8 @@ Proof.
     by rewrite <-(N.div_unique f _ (N.of_nat t) inner), <-(N.mod_unique f _ (N.of_nat t) inner) by lia.
   - intros b k f g Hf. rewrite (same_frame (block_size order) f g). unfold mark_tray.
     case_decide; rewrite ?buddy_free_take by done; tauto.
-  - intros b f g Hf. pose proof (same_frame (block_size order) f g). assert (g = f → g < N.of_nat tray_count * block_size order) by by intros ->.
+  - intros b f g Hf. pose proof (same_frame (block_size order) f g).
+    assert (g = f → g < N.of_nat tray_count * block_size order) by by intros ->.
     unfold mark_tray. case_decide; rewrite ?buddy_free_give by done; tauto.
   - done.
 Qed.

@@ -9,6 +9,14 @@ Proof. split; [done|]. intros. apply stores_memory_of. Qed.
 Lemma sound_small_dvm bitmap preload : sound (small_dvm bitmap preload).
 Proof. apply sound_design_of, lawful_buddy. Qed.
 
+Lemma full_caches_coherent memory :
+  coherent (Some ∘ memory) memory ∧
+  bitmap_coherent (λ v, if decide (v < 32) then ReadWrite else NoAccess) (flat_map_of [Edit 0 32 0 ReadWrite]).
+Proof.
+  split; [by intros a e [= <-]|]. intros v. case_decide; [intros _|done].
+  simpl. unfold edited. simpl. rewrite decide_True by lia. do 2 f_equal. lia.
+Qed.
+
 (** Runs the left side once, when the proof is checked. *)
 Ltac run := match goal with |- _ = ?result => vm_cast_no_check (eq_refl result) end.
 
