@@ -1,18 +1,22 @@
 import json
 from collections.abc import Iterator, Sequence
-from itertools import islice
-from typing import Any
+from itertools import count, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from perdure.cli import options
 from perdure.engines import Options
 from perdure.engines.comparison import Comparison, compare
-from perdure.errors import BadInputError, Exit, worst
+from perdure.errors import BadInputError, Exit, NoAnswerError, Place, worst
 from perdure.litmus import log, parser, sources
 from perdure.litmus.models import ENGINES, MODELS
 from perdure.litmus.question import Question
 from perdure.tools import process
+
+if TYPE_CHECKING:
+    from perdure.explain.story import Explanation
 
 JSON_VERSION = 1
 _AT_ONCE = 1000  # tests held in memory
@@ -20,8 +24,6 @@ _AT_ONCE = 1000  # tests held in memory
 
 def _engines(choices: Sequence[str], model: str | None) -> Sequence[str]:
     available = MODELS[model].engines if model else ENGINES
-    if model is None and "all" in choices:
-        return [e for e in available if all(e in MODELS[m].engines for m in ("tso-bep", "px86"))]
     if lacking := [engine for engine in choices if engine not in ("all", *available)]:
         hint = f"use {' or '.join(available)}"
         raise BadInputError(f"the {lacking[0]} engine has no model `{model}`", hint=hint)
@@ -37,10 +39,12 @@ def _questions(paths: Sequence[str], *settings: Any) -> Iterator[Question | BadI
 
 
 def _results(
-    items: Iterator[Question | BadInputError], engines: Sequence[str], limits: Options
+    items: Iterator[Question | BadInputError], chosen: Sequence[str], is_all: bool, limits: Options
 ) -> Iterator[Comparison | BadInputError]:
     while chunk := list(islice(items, _AT_ONCE)):
         questions = [item for item in chunk if isinstance(item, Question)]
+        models = [MODELS[question.model] for question in questions]
+        engines = [e for e in chosen if not is_all or all(e in model.engines for model in models)]
         comparisons = compare(questions, engines, limits)
         for item in chunk:
             yield next(comparisons) if isinstance(item, Question) else item
@@ -55,6 +59,27 @@ def _diagnose(result: Comparison) -> None:
         *map(str, result.errors),
     ):
         click.echo(line, err=True)
+
+
+def _explanation(question: Question, limits: Options) -> "Explanation":
+    from perdure.explain import explain
+
+    try:
+        return explain(question, limits)
+    except NoAnswerError as error:
+        cause = f"there is no explanation, since {error.cause}"
+        raise NoAnswerError(cause, Place(question.test.file), error.hint) from error
+
+
+def _draw(explanation: "Explanation", folder: Path, drawn: set[Path]) -> None:
+    from perdure.explain import drawing
+
+    stem = Path(explanation.question.test.file).stem
+    for picture in drawing.svgs(explanation):
+        names = (f"{stem}.svg" if n == 1 else f"{stem}.{n}.svg" for n in count(1))
+        path = next(folder / name for name in names if folder / name not in drawn)
+        options.save(path, picture)
+        drawn.add(path)
 
 
 def _bad_input_as_json(error: BadInputError) -> dict[str, Any]:
@@ -75,6 +100,13 @@ def _bad_input_as_json(error: BadInputError) -> dict[str, Any]:
     help="Give several, or `all`, to compare their states.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of herd7's log format.")
+@click.option("--explain", is_flag=True, help="Say how the outcome comes about, or why it cannot.")
+@click.option(
+    "--svg",
+    metavar="FOLDER",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Explain, and draw each execution in this folder.",
+)
 @options.limits
 @click.option("--reduce/--no-reduce", default=True, help="The native engine's reductions.")
 @click.option("-j", "--jobs", type=click.IntRange(1), default=process.cores, help="Cores to use.")
@@ -85,6 +117,8 @@ def command(
     unroll: int,
     choices: tuple[str, ...],
     as_json: bool,
+    explain: bool,
+    svg: Path | None,
     **limits: Any,
 ) -> Exit:
     """List the states that litmus tests can end in, or that a crash can leave.
@@ -92,8 +126,11 @@ def command(
     A PATH is a test, a folder of them, or one of herd7's @lists.
     """
     engines, settings = _engines(choices, model), Options(**limits)
-    statuses, entries, agreed = [], [], 0
-    for result in _results(_questions(paths, model, crash, unroll), engines, settings):
+    statuses, entries, agreed, total = [], [], 0, 0
+    drawn: set[Path] = set()
+    questions = _questions(paths, model, crash, unroll)
+    for result in _results(questions, engines, "all" in choices, settings):
+        total += 1
         statuses.append(result.status)
         if isinstance(result, BadInputError):
             click.echo(result, err=True)
@@ -104,10 +141,23 @@ def command(
         elif result.outcomes:
             click.echo(log.write(result.question, result.outcomes))
         _diagnose(result)
+        if (explain or svg) and result.outcomes:
+            try:
+                explanation = _explanation(result.question, settings)
+                if as_json:
+                    entries[-1]["explanation"] = explanation.as_json()
+                else:
+                    click.echo(explanation)
+                if svg:
+                    _draw(explanation, svg, drawn)
+            except NoAnswerError as error:
+                click.echo(error, err=True)
+                statuses.append(error.status)
         agreed += not result.errors and not result.disputed()
+        engines = [engine for engine in engines if engine in result.answers]
 
     if as_json:
         click.echo(json.dumps({"version": JSON_VERSION, "tests": entries}, indent=2))
     if len(engines) > 1:
-        click.echo(f"{', '.join(engines)} agree on {agreed} of {len(statuses)} tests", err=True)
+        click.echo(f"{', '.join(engines)} agree on {agreed} of {total} tests", err=True)
     return worst(statuses)
