@@ -137,7 +137,9 @@ class Development:
     def recheck(self, file: str) -> str:
         """coqchk's summary of the file and its imports. The libraries are taken as installed."""
         modules = [word for name in sorted(self.needs(file)) for word in ("-norec", _module(name))]
-        command: process.Command = [_beside_coqc("coqchk"), "-silent", "-o", *_LOAD_PATH, *modules]
+        # Without its bytecode machine, coqchk stalls on the examples that run whole systems.
+        flags = ("-silent", "-o", "-bytecode-compiler", "yes")
+        command: process.Command = [_beside_coqc("coqchk"), *flags, *_LOAD_PATH, *modules]
         return self._run(command, {}, [self.build(file)]).printed
 
     def program(self, extraction: str, main: str) -> Path:
