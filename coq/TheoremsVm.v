@@ -35,7 +35,8 @@ Module Dvm.
   (** Caches that are full can be coherent. *)
   Example caches_can_be_coherent memory :
     coherent (Some ∘ memory) memory ∧
-    bitmap_coherent (λ v, if decide (v < 32) then ReadWrite else NoAccess) (flat_map_of [Edit 0 32 0 ReadWrite]).
+    bitmap_coherent (λ v, if decide (v < 32) then ReadWrite else NoAccess)
+      (flat_map_of [Edit 0 32 0 ReadWrite]).
   Proof. apply full_caches_coherent. Qed.
 
   (** Permission Entries do form, at L4, L3 and L2. One splits for a page that is not
@@ -76,7 +77,8 @@ Module Dvm.
     Proof. by apply cleared_first. Qed.
 
     (** Nothing done by or for another process, and no swapping, changes what a page holds. *)
-    Theorem integrity op p v o : affected op ≠ Some p → contents (operate s op) (p, v) o = contents s (p, v) o.
+    Theorem integrity op p v o :
+      affected op ≠ Some p → contents (operate s op) (p, v) o = contents s (p, v) o.
     Proof. intros. by apply others_unaffected. Qed.
 
     (** No frame is lost: the policy counts as free exactly those that back no page. *)
@@ -188,7 +190,8 @@ Module Paging.
   Proof. apply lru_curve. Qed.
 
   (** LRU can run any trace in any room. *)
-  Example lru_always_runs room (trace : list N) : 0 < room → ∃ resident misses, lru room trace resident misses.
+  Example lru_always_runs room (trace : list N) :
+    0 < room → ∃ resident misses, lru room trace resident misses.
   Proof. apply lru_total. Qed.
 
   (** A page's rank is its stack distance: how many distinct pages have been used since. *)

@@ -10,13 +10,16 @@ Fixpoint block_size (order : nat) : N := match order with O => 1 | S o => 2 * bl
 Fixpoint free_at (order : nat) (b : buddy) (f : frame) : bool :=
   match b, order with
   | Whole free, _ => free
-  | Halves lower upper, S o => if decide (f < block_size o) then free_at o lower f else free_at o upper (f - block_size o)
+  | Halves lower upper, S o =>
+      if decide (f < block_size o) then free_at o lower f else free_at o upper (f - block_size o)
   | Halves _ _, O => false
   end.
 
-Definition buddy_free (order : nat) (b : buddy) (f : frame) : Prop := f < block_size order ∧ free_at order b f = true.
+Definition buddy_free (order : nat) (b : buddy) (f : frame) : Prop :=
+  f < block_size order ∧ free_at order b f = true.
 
-Definition halves (b : buddy) : buddy * buddy := match b with Halves lower upper => (lower, upper) | _ => (b, b) end.
+Definition halves (b : buddy) : buddy * buddy :=
+  match b with Halves lower upper => (lower, upper) | _ => (b, b) end.
 
 Definition coalesce (lower upper : buddy) : buddy :=
   match lower, upper with
@@ -39,7 +42,8 @@ Fixpoint best_fit (order : nat) (b : buddy) (count : N) : option (nat * frame) :
   | Whole true, _ => if decide (count ≤ block_size order) then Some (order, 0) else None
   | Halves lower upper, S o =>
       match best_fit o lower count, best_fit o upper count with
-      | Some (o1, f1), Some (o2, f2) => if decide (o1 ≤ o2)%nat then Some (o1, f1) else Some (o2, block_size o + f2)
+      | Some (o1, f1), Some (o2, f2) =>
+          if decide (o1 ≤ o2)%nat then Some (o1, f1) else Some (o2, block_size o + f2)
       | None, Some (o2, f2) => Some (o2, block_size o + f2)
       | found, None => found
       end

@@ -118,7 +118,8 @@ Section kernel.
   (** Figure 5.7: identity mapping if the policy has consecutive frames and the same
       pages are vacant, and otherwise demand paging. *)
   Definition plan_mmap (os : kernel) (p : process) (count : N) (r : permission) (fallback : page) :=
-    let on_demand := if decide (vacant (mappings os) p fallback count) then reserve p fallback count r else [] in
+    let on_demand :=
+      if decide (vacant (mappings os) p fallback count) then reserve p fallback count r else [] in
     match offer P (pool os) (p, fallback) count with
     | Some f =>
         if decide (vacant (mappings os) p f count)

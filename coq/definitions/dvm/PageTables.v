@@ -36,7 +36,8 @@ Fixpoint meaning (height : nat) (t : tree) (v : page) : translation :=
 Fixpoint stores (memory : slot → entry) (height : nat) (e : entry) (t : tree) : Prop :=
   match t, e, height with
   | End l, _, _ => e = Leaf l
-  | Table children, Pointer table, S h => ∀ i, i < 512 → stores memory h (memory (table, i)) (child children i)
+  | Table children, Pointer table, S h =>
+      ∀ i, i < 512 → stores memory h (memory (table, i)) (child children i)
   | Table _, Pointer _, O => True
   | Table _, Leaf _, _ => False
   end.

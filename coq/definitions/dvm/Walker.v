@@ -101,7 +101,8 @@ Definition coherent (cache : avc) (memory : slot → entry) : Prop :=
 
     A page with any permission in it is identity-mapped. Any other is walked. *)
 
-Definition through_bitmap (bitmap : page → permission) (walked : page → translation) (v : page) : translation :=
+Definition through_bitmap (bitmap : page → permission) (walked : page → translation)
+    (v : page) : translation :=
   match bitmap v with NoAccess => walked v | r => Some (v, r) end.
 
 Definition bitmap_coherent (bitmap : page → permission) (walked : page → translation) : Prop :=

@@ -29,7 +29,8 @@ Definition user_policy (order : nat) : policy := {|
   victim b := head (filter (λ k, pressure_on b k.1 = Overdue) (user_loans b).*1);
   hand_out b k f := UserBooks (mark order (user_pool b) f false) ((k, f) :: user_loans b) (pressure_on b);
   take_back b f := UserBooks (mark order (user_pool b) f true) (repaid f (user_loans b)) (pressure_on b);
-  advise b a := UserBooks (user_pool b) (user_loans b) (λ p, if decide (p = a.1) then a.2 else pressure_on b p);
+  advise b a :=
+    UserBooks (user_pool b) (user_loans b) (λ p, if decide (p = a.1) then a.2 else pressure_on b p);
 |}.
 
 (** * Colors and trays (Jantz et al. 2013)
@@ -71,7 +72,8 @@ Section trays.
   Context (order tray_count : nat).
 
   Definition mark_tray (b : tray_books) (f : frame) (free : bool) (t : tray) : buddy :=
-    if decide (t = f / block_size order) then mark order (trays b t) (f mod block_size order) free else trays b t.
+    if decide (t = f / block_size order)
+    then mark order (trays b t) (f mod block_size order) free else trays b t.
 
   Definition tray_offer (b : tray_books) (k : key) (count : N) (t : tray) : option frame :=
     if color_allows (guided b) (color_of (guided b) k) t && memnice (guided b) k.1 t
@@ -83,7 +85,8 @@ Section trays.
     frame_count := N.of_nat tray_count * block_size order;
     opening := TrayBooks (λ _, Whole true) [] (Intents (λ _, 0) (λ _ _, true) (λ _ _, true) 0);
     is_free b f :=
-      f < N.of_nat tray_count * block_size order ∧ buddy_free order (trays b (f / block_size order)) (f mod block_size order);
+      f < N.of_nat tray_count * block_size order ∧
+      buddy_free order (trays b (f / block_size order)) (f mod block_size order);
     offer b k count := head (omap (λ t, tray_offer b k count (N.of_nat t)) (seq 0 tray_count));
     victim b := last (filter (λ k, color_of (guided b) k = recycling (guided b)) (tray_loans b).*1);
     hand_out b k f := TrayBooks (mark_tray b f false) ((k, f) :: tray_loans b) (guided b);
@@ -112,7 +115,8 @@ Definition path_policy (order : nat) : policy := {|
   is_free b := buddy_free order (path_pool b);
   offer b _ count := buddy_offer order (path_pool b) count;
   victim b :=
-    (if looping b then head else last) (filter (λ k, shrinking b k = true ∧ k ∈ (path_loans b).*1) (recency b));
+    (if looping b then head else last)
+      (filter (λ k, shrinking b k = true ∧ k ∈ (path_loans b).*1) (recency b));
   hand_out b k f :=
     PathBooks (mark order (path_pool b) f false) ((k, f) :: path_loans b) (to_top k (recency b))
       (shrinking b) (looping b);
@@ -120,7 +124,8 @@ Definition path_policy (order : nat) : policy := {|
     PathBooks (mark order (path_pool b) f true) (repaid f (path_loans b)) (recency b) (shrinking b) (looping b);
   advise b r :=
     match r with
-    | Logged pages => PathBooks (path_pool b) (path_loans b) (foldr to_top (recency b) pages) (shrinking b) (looping b)
+    | Logged pages =>
+        PathBooks (path_pool b) (path_loans b) (foldr to_top (recency b) pages) (shrinking b) (looping b)
     | Shrink region loops => PathBooks (path_pool b) (path_loans b) (recency b) region loops
     end;
 |}.

@@ -16,7 +16,8 @@ Proof. by destruct order. Qed.
 Lemma free_at_halves o b f : free_at (S o) b f = free_at (S o) (Halves (halves b).1 (halves b).2) f.
 Proof. destruct b; [|done]. simpl. rewrite !free_at_Whole. by case_decide. Qed.
 
-Lemma free_at_coalesce o lower upper f : free_at (S o) (coalesce lower upper) f = free_at (S o) (Halves lower upper) f.
+Lemma free_at_coalesce o lower upper f :
+  free_at (S o) (coalesce lower upper) f = free_at (S o) (Halves lower upper) f.
 Proof. destruct lower as [[]|], upper as [[]|]; try done; apply (free_at_halves _ (Whole _)). Qed.
 
 Lemma free_at_mark order b f free g :

@@ -110,7 +110,8 @@ Section calls.
     invariant s → (∀ p child, c ≠ Fork p child) →
     let s' := operate s (Call c) in contents s' k = contents s k ∨ contents s' k = λ _, 0.
   Proof.
-    intros Hs Hc. apply (call_ind (λ s', contents s' k = contents s k ∨ contents s' k = λ _, 0)); [done|by left|].
+    intros Hs Hc.
+    apply (call_ind (λ s', contents s' k = contents s k ∨ contents s' k = λ _, 0)); [done|by left|].
     intros s' a Hfits [_ -> _] ?. destruct a; simpl in *; try done; [by apply Hc in Hfits|].
     case_decide; auto.
   Qed.

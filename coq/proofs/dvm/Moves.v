@@ -29,7 +29,8 @@ Section moves.
     assert (∀ p v, translation_of [] v = flat_of ∅ p v) as Hempty.
     { intros. unfold flat_of. rewrite translation_of_nil, lookup_empty. by case_decide. }
     split; [exact Hempty| |].
-    - split; [intros p v|by intros ??..]. simpl. by rewrite (walk_stores _ _ _ _ (sound_lay_out D Hsound _ _ p)).
+    - split; [intros p v|by intros ??..]. simpl.
+      by rewrite (walk_stores _ _ _ _ (sound_lay_out D Hsound _ _ p)).
     - split; simpl; intros *; rewrite ?lookup_empty; [done..|].
       rewrite (free_opening _ (sound_placement D Hsound)). unfold unused.
       setoid_rewrite lookup_empty. naive_solver.
@@ -52,7 +53,8 @@ Section moves.
 
   Lemma contents_make_move s m k :
     harmless s m →
-    contents (make_move s m) k = if decide (k = moved m) then word_at (data s) (filled_from m) else contents s k.
+    contents (make_move s m) k =
+      if decide (k = moved m) then word_at (data s) (filled_from m) else contents s k.
   Proof.
     intros Hharmless. unfold contents. simpl. rewrite lookup_remap, word_at_copy.
     destruct (decide (k = moved m)) as [->|Hother].
@@ -72,7 +74,8 @@ Section moves.
   Definition origin s (a : page_action) k : option key :=
     match a with
     | Release k' => if decide (k = k') then None else Some k
-    | Share k' child => if decide (k = (child, k'.2) ∧ is_Some (mappings (os s) !! k')) then Some k' else Some k
+    | Share k' child =>
+        if decide (k = (child, k'.2) ∧ is_Some (mappings (os s) !! k')) then Some k' else Some k
     | _ => Some k
     end.
 
@@ -123,7 +126,8 @@ Section moves.
 
   Lemma progress_back s k r f :
     invariant s → is_free _ (pool (os s)) f →
-    progress s (make_move s (Move k (Some (Mapping r (Private f))) (home k (mappings (os s) !! k)))) Some (Some f).
+    progress s (make_move s (Move k (Some (Mapping r (Private f))) (home k (mappings (os s) !! k))))
+      Some (Some f).
   Proof.
     intros Hs [Hbound Hunused]%(balanced_free _ (invariant_ledger _ Hs)).
     apply progress_in_place; [done| |do 2 right; by exists f|by left].

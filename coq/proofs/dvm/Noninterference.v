@@ -137,7 +137,8 @@ Section noninterference.
   Proof.
     intros Hpreload Halike. apply agree_observed. unfold after.
     assert (agree (power_on D garbage) (power_on D garbage')) as Hagree.
-    { split; [by apply invariant_power_on..|done|done|]. intros k o _. unfold contents. simpl. by rewrite lookup_empty. }
+    { split; [by apply invariant_power_on..|done|done|].
+      intros k o _. unfold contents. simpl. by rewrite lookup_empty. }
     revert Hagree. generalize (power_on D garbage), (power_on D garbage').
     induction Halike; intros s t Hagree; simpl; auto using agree_operate.
   Qed.

@@ -9,7 +9,8 @@ Proof.
   - destruct e; [done|]. intros Hchildren. apply IH, Hchildren, index_lt.
 Qed.
 
-Lemma walk_stores memory root top v : stores_space memory root top → walk memory root v = translation_of top v.
+Lemma walk_stores memory root top v :
+  stores_space memory root top → walk memory root v = translation_of top v.
 Proof. intros Hstores. unfold walk, translation_of. by rewrite (descend_stores _ _ _ _ _ Hstores). Qed.
 
 Lemma walk_ext memory memory' root v : (∀ a, memory a = memory' a) → walk memory root v = walk memory' root v.

@@ -18,11 +18,14 @@ Lemma mod_block_lt order f : f mod block_size order < block_size order.
 Proof. apply N.mod_lt. pose proof (block_pos order). lia. Qed.
 
 Lemma same_frame size f g : g = f ↔ g / size = f / size ∧ g mod size = f mod size.
-Proof. split; [by intros ->|]. intros [Hdiv Hmod]. by rewrite (N.div_mod' g size), Hdiv, Hmod, <-N.div_mod'. Qed.
+Proof.
+  split; [by intros ->|]. intros [Hdiv Hmod]. by rewrite (N.div_mod' g size), Hdiv, Hmod, <-N.div_mod'.
+Qed.
 
 Lemma tray_offer_free order b k count t first f :
   tray_offer order b k count t = Some first → first ≤ f < first + count →
-  t * block_size order ≤ f < t * block_size order + block_size order ∧ buddy_free order (trays b t) (f - t * block_size order).
+  t * block_size order ≤ f < t * block_size order + block_size order ∧
+  buddy_free order (trays b t) (f - t * block_size order).
 Proof.
   unfold tray_offer. destruct (_ && _); [|done]. intros (start & Hoffer & ->)%fmap_Some Hf.
   destruct (buddy_free_offer _ _ _ _ (f - t * block_size order) Hoffer); [lia|]. split; [lia|done].

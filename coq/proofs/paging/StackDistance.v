@@ -20,7 +20,8 @@ Section stack_distance.
     y ∈ x :: trace ∧ rank y (lru_stack (x :: trace)) < room ↔
     y = x ∨ y ∈ trace ∧ before y < room ∧ (before x < room ∨ S (before y) < room).
   Proof.
-    intros Hroom before. rewrite elem_of_cons. destruct (decide (y = x)) as [->|Hne]; [rewrite rank_top; tauto|].
+    intros Hroom before. rewrite elem_of_cons.
+    destruct (decide (y = x)) as [->|Hne]; [rewrite rank_top; tauto|].
     destruct (decide (y ∈ trace)) as [Hy|]; [|tauto]. rewrite rank_cons by done.
     assert (before x ≠ before y) by (apply rank_ne; by rewrite ?elem_of_lru_stack).
     unfold before in *. case_decide; intuition lia.
@@ -63,11 +64,13 @@ Section stack_distance.
     - intros y. rewrite top_cons, elem_of_union, elem_of_difference, !elem_of_singleton, Htop by lia.
       destruct (decide (y = oldest)) as [->|Hne]; [intuition lia|].
       rewrite <-elem_of_lru_stack in Hused. pose proof (rank_ne _ _ _ Hused Hne). intuition lia.
-    - rewrite size_union, size_difference, !size_singleton, length_lru_stack_cons by (clear -Hx Holdest; set_solver).
+    - rewrite size_union, size_difference, !size_singleton, length_lru_stack_cons
+        by (clear -Hx Holdest; set_solver).
       lia.
   Qed.
 
-  Lemma lru_holds_top room trace resident misses : lru room trace resident misses → holds_top room trace resident.
+  Lemma lru_holds_top room trace resident misses :
+    lru room trace resident misses → holds_top room trace resident.
   Proof.
     induction 1; eauto using holds_top_hit, holds_top_fill, holds_top_evict.
     split; [set_solver|]. rewrite size_empty. simpl. lia.
@@ -94,7 +97,8 @@ Section stack_distance.
   (** * LRU can run any trace *)
 
   Lemma longest_idle trace resident :
-    resident ≠ ∅ → ∃ oldest, oldest ∈ resident ∧ ∀ y, y ∈ resident → idle_time y trace ≤ idle_time oldest trace.
+    resident ≠ ∅ →
+    ∃ oldest, oldest ∈ resident ∧ ∀ y, y ∈ resident → idle_time y trace ≤ idle_time oldest trace.
   Proof.
     induction resident as [|x rest _ IH] using set_ind_L; [done|]. intros _.
     destruct (decide (rest = ∅)) as [->|(y & ? & Hy)%IH]; [exists x; set_solver|].
