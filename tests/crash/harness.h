@@ -13,6 +13,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifndef MAP_KIND
+#define MAP_KIND MAP_SHARED
+#endif
+
 struct pair {
     long a, b;
 };
@@ -46,7 +50,7 @@ int main(int count, char **arguments)
     file = open(arguments[count - 1], O_RDWR | O_CREAT, 0600);
     if (file < 0 || ftruncate(file, SIZE) != 0)
         return 9;
-    struct pool *p = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    struct pool *p = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_KIND, file, 0);
     (strcmp(arguments[1], "run") == 0 ? run : recover)(p);
     return 0;
 }

@@ -1,0 +1,79 @@
+"""`perdure cc` in builds of the user's own, and <perdure/pm.h> without it."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from perdure.claims.checks import crash as crash_check
+from perdure.claims.evidence import Task
+from perdure.crash import assembly
+
+LIBRARY = "void put(long *to, long value) { *to = value; }\n"
+RUN, RECOVER = "put(&p->data, 7); p->flag = 1;", "if (p->flag) assert(p->data == 7);"
+MAKEFILE = "CFLAGS = -O2 -mclwb -MMD\nprogram: program.o library.o\n"
+CMAKE_LISTS = """
+cmake_minimum_required(VERSION 3.20)
+project(program C)
+add_compile_options(-mclwb)
+add_library(library SHARED library.c)
+add_executable(program program.c)
+target_link_libraries(program library)
+"""
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "commands"),
+    [("Makefile", MAKEFILE, "make"), ("CMakeLists.txt", CMAKE_LISTS, "cmake . && make")],
+    ids=["make", "cmake"],
+)
+def test_own_build_is_accepted_and_still_runs_alone(write, crash, tmp_path, file, text, commands):
+    write(RUN, RECOVER, "void put(long *, long);")
+    (tmp_path / "library.c").write_text(LIBRARY)
+    (tmp_path / file).write_text(text)
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    environment = {**os.environ, "CC": "perdure cc", "PATH": path}
+    alone = "./program run own && ./program recover own"
+    subprocess.run(f"{commands} && {alone}", shell=True, cwd=tmp_path, env=environment, check=True)
+    [bug] = crash("program").bugs
+    stack = bug["crashes"][0]["lost"]["at"]
+    assert [(frame["file"], frame["line"]) for frame in stack[:2]] == [
+        ("library.c", 1),
+        ("program.c", 4),
+    ]
+
+
+def test_pm_h_works_in_an_ordinary_build(perdure, root, tmp_path):
+    include = perdure("cc", "--print-include").stdout.strip()
+    source = root / "examples" / "crash" / "journal.c"
+    flags = ["-DSTEP=2", "-Wall", "-Wextra", "-Werror", "-I", include]
+    subprocess.run(["cc", source, *flags, "-o", tmp_path / "journal"], check=True)
+    subprocess.run(["./journal", "append", "pool"], cwd=tmp_path, check=True)
+    assert (tmp_path / "pool").read_bytes()[64::8][:3] == bytes([100, 101, 102])
+
+
+@pytest.mark.parametrize(
+    ("code", "uses_memory"),
+    [
+        ('asm volatile("" ::: "memory");', False),
+        ('__asm__ __volatile__ ("clwb (%0)\\n\\t" "sfence" : : "r"(p));', False),
+        ('asm volatile(".byte 0x66; xsaveopt %0" : "+m"(*p));', False),
+        ('# 1 "/usr/include/stdio.h" 1 3 4\nint f(void) __asm__("f64");', False),
+        ('asm("movq (%1), %0" : "=r"(n) : "r"(p));', True),
+        ('asm volatile goto ("sfence\\n" "lock; cmpxchg %0, %1" :::: out);', True),
+    ],
+)
+def test_assembly_is_trusted_only_if_it_just_flushes_or_fences(code, uses_memory):
+    assert assembly.may_use_memory(code) == uses_memory
+
+
+@pytest.mark.parametrize("step", [1, 2])
+def test_claim_runs_the_checker(root, tmp_path, step):
+    settings = {"run": "append pool", "recover": "check pool", "bounds": "{ENTRIES} entries"}
+    settings["defines"] = {"STEP": step, "ENTRIES": 2}
+    source = root / "examples" / "crash" / "journal.c"
+    evidence = crash_check.check(Task(root, source, settings, tmp_path, 600, 1, False))
+    assert evidence.bounds.startswith("2 entries, 1 crash; ")
+    assert ("acknowledgement" in evidence.counterexample) if step == 1 else not evidence.counterexample

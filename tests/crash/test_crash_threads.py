@@ -1,0 +1,78 @@
+import pytest
+
+CHECK = "if (p->flag) assert(p->data == 7);"
+
+
+def with_thread(write, other, main, recover=CHECK, shared=""):
+    before = f"{shared}\nvoid *other(void *pool) {{ struct pool *p = pool; {other} return p; }}"
+    run = f"pthread_t t; pthread_create(&t, NULL, other, p); {main} pthread_join(t, NULL);"
+    return write(run, recover, before)
+
+
+def test_bug_that_needs_two_preemptions_is_missed_with_one_and_the_bound_is_stated(write, crash):
+    other = "if (turn == 1) { turn = 2; turn = 3; }"
+    main = "p->data = 7; turn = 1; if (turn == 2) p->flag = 1;"
+    source = with_thread(write, other, main, shared="_Atomic int turn;")
+    [result] = crash(source, "--preemptions=1").results
+    assert (result["verdict"], result["coverage"]["preemptions"]) == ("safe", 1)
+    assert "up to 1 preemption were checked, without store buffering" in result["summary"]
+    assert crash(source).returncode == 1
+
+
+#: How one thread says that it is ready, and how the other waits for that.
+HANDOVERS = {
+    "spinning": ("ready = 1;", "while (!ready) {}"),
+    "sleeping": ("ready = 1;", "while (!ready) usleep(1000000);"),
+    "semaphore": ("sem_post(&semaphore);", "sem_wait(&semaphore);"),
+    "condition": (
+        "pthread_mutex_lock(&lock); ready = 1; pthread_cond_signal(&changed);"
+        "pthread_mutex_unlock(&lock);",
+        "pthread_mutex_lock(&lock); while (!ready) pthread_cond_wait(&changed, &lock);"
+        "pthread_mutex_unlock(&lock);",
+    ),
+}
+SHARED = """
+#include <semaphore.h>
+volatile int ready; sem_t semaphore; pthread_mutex_t lock; pthread_cond_t changed;
+"""
+
+
+@pytest.mark.parametrize("kind", HANDOVERS)
+def test_handover_needs_the_data_to_persist_first(write, crash, kind):
+    signal, wait = HANDOVERS[kind]
+    other = f"p->data = 7; if (MENDED) PERSIST(p->data); {signal} PERSIST(p->data);"
+    source = with_thread(write, other, f"{wait} p->flag = 1;", shared=SHARED)
+    for mended, verdict in enumerate(["unsafe", "safe"]):
+        done = crash(source, f"-DMENDED={mended}", "--model=px86", "--model=tso-bep")
+        assert [result["verdict"] for result in done.results] == [verdict] * 2
+
+
+def test_fence_at_the_end_of_a_thread_hides_nothing(write, crash):
+    other = "p->data = 7; _mm_clwb(&p->data); ready = 1;"
+    source = with_thread(write, other, "if (ready) p->flag = 1;", shared=SHARED)
+    assert [bug["cause"] for bug in crash(source).bugs] == ["visible before durable"]
+
+
+def test_look_before_a_lock_is_tried_at_each_value(write, crash):
+    """Preemptions that lead only to a taken lock are skipped, but not if they read news."""
+    other = "int old = ready; pthread_mutex_lock(&lock); p->flag = old == 1; " + (
+        "pthread_mutex_unlock(&lock);"
+    )
+    main = "pthread_mutex_lock(&lock); p->data = 7; ready = 1; p->more = 1; ready = 2; " + (
+        "pthread_mutex_unlock(&lock);"
+    )
+    assert crash(with_thread(write, other, main, shared=SHARED), "--preemptions=1").returncode == 1
+
+
+def test_race_that_fails_with_no_crash_is_bad_input(write, crash):
+    source = with_thread(write, "p->data = 7;", "assert(p->data == 0);")
+    done = crash(source)
+    assert done.returncode == 2
+    assert "under some schedules" in done.stderr
+
+
+def test_threads_that_are_not_scheduled_give_no_answer(write, crash):
+    before = "#include <threads.h>\nint other(void *p) { ((struct pool *)p)->data = 7; return 0; }"
+    done = crash(write("thrd_t t; thrd_create(&t, other, p); thrd_join(t, NULL);", CHECK, before))
+    assert done.returncode == 3
+    assert "not scheduled" in done.stopped
