@@ -206,6 +206,7 @@ static void account_for(char *address, const greg_t *registers)
     case EFFECT_CLFLUSH:
     case EFFECT_CLFLUSHOPT:
         suspect_block();
+        access_reach_barrier(pc);
         record_flush(instruction.effect == EFFECT_CLFLUSH ? CLFLUSH : CLWB, address, 1, pc);
         break;
     case EFFECT_COPY:

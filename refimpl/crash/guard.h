@@ -9,6 +9,7 @@
  *  - during each call of a library (imports.h);
  *  - always, if the user asks or the program has *foreign code*: inline assembly,
  *    or functions that were not instrumented, outside the libraries that we know;
+ *  - in a run that is recorded, if the program flushes in inline assembly;
  *  - for a server's first accesses, which are all there are in a small search;
  *  - for the first runs of each basic block from each of its callers;
  *  - for ever in a block that has once made such an access.

@@ -7,9 +7,12 @@ EXPORT void __tsan_init(void)
 {
 }
 
-EXPORT void perdure_crash_has_foreign_code(void)
+EXPORT void perdure_crash_has_assembly(int only_flushes)
 {
-    session.has_foreign_code = true;
+    if (only_flushes)
+        session.audits_all |= session.is_recording;
+    else
+        session.has_foreign_code = true;
 }
 
 EXPORT void __sanitizer_cov_trace_pc(void)

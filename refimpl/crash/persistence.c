@@ -4,6 +4,7 @@
  * hide the libraries' own. The rest of each library is used as it is.
  */
 #define PERDURE_CRASH
+#define PERDURE_CRASH_RUNTIME
 #include <perdure/pm.h>
 
 #include "access.h"

@@ -14,7 +14,7 @@ extern "C" {
 void perdure_crash_clwb(const void *);
 void perdure_crash_clflush(const void *);
 void perdure_crash_fence(void);
-void perdure_crash_has_foreign_code(void);
+void perdure_crash_has_assembly(int only_flushes);
 
 void *perdure_crash_memcpy(void *, const void *, __SIZE_TYPE__) __asm__("memcpy");
 void *perdure_crash_memset(void *, int, __SIZE_TYPE__) __asm__("memset");
@@ -23,11 +23,11 @@ void *perdure_crash_memset(void *, int, __SIZE_TYPE__) __asm__("memset");
 }
 #endif
 
-/* `perdure cc` has found inline assembly that may use memory. */
-#ifdef PERDURE_CRASH_HAS_ASSEMBLY
+/* `perdure cc` defines this, as 0 or 1, if it finds inline assembly that the guard must see. */
+#ifdef PERDURE_CRASH_ASSEMBLY_ONLY_FLUSHES
 __attribute__((constructor(101))) static void perdure_crash_announce_assembly(void)
 {
-    perdure_crash_has_foreign_code();
+    perdure_crash_has_assembly(PERDURE_CRASH_ASSEMBLY_ONLY_FLUSHES);
 }
 #endif
 

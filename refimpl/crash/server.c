@@ -38,6 +38,7 @@ static bool lists_outputs;
 static const char *output;
 static sigset_t child_signal;
 static bool is_child;
+static pid_t parent;
 
 static bool has_failed(struct ending ending)
 {
@@ -61,6 +62,8 @@ static struct ending await_child(pid_t child)
     for (double used = -1; waitpid(child, &ending.status, WNOHANG) == 0;) {
         if (sigtimedwait(&child_signal, NULL, &patience) >= 0 || errno != EAGAIN)
             continue;
+        if (getppid() != parent)
+            kill(0, SIGKILL); /* the server leads a group of its own */
         double before = used;
         used = processor_seconds(child);
         if (session.level > 0 && (used - before) * IDLE_SHARE < session.hang_seconds)
@@ -269,6 +272,7 @@ static char *next_line(FILE *requests)
 static void serve(void)
 {
     unsetenv("PERDURE_SERVER");
+    parent = getppid();
     modules_begin();
     FILE *requests = take_over_standard_streams();
     read_settings(next_line(requests));

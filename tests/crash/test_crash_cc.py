@@ -55,18 +55,18 @@ def test_pm_h_works_in_an_ordinary_build(perdure, root, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("code", "uses_memory"),
+    ("code", "reach"),
     [
-        ('asm volatile("" ::: "memory");', False),
-        ('__asm__ __volatile__ ("clwb (%0)\\n\\t" "sfence" : : "r"(p));', False),
-        ('asm volatile(".byte 0x66; xsaveopt %0" : "+m"(*p));', False),
-        ('# 1 "/usr/include/stdio.h" 1 3 4\nint f(void) __asm__("f64");', False),
-        ('asm("movq (%1), %0" : "=r"(n) : "r"(p));', True),
-        ('asm volatile goto ("sfence\\n" "lock; cmpxchg %0, %1" :::: out);', True),
+        ('asm volatile("" ::: "memory");', "nothing"),
+        ('__asm__ __volatile__ ("clwb (%0)\\n\\t" "sfence" : : "r"(p));', "flushes"),
+        ('asm volatile(".byte 0x66; xsaveopt %0" : "+m"(*p));', "flushes"),
+        ('# 1 "/usr/include/stdio.h" 1 3 4\nint f(void) __asm__("f64");', "nothing"),
+        ('asm("movq (%1), %0" : "=r"(n) : "r"(p));', "anything"),
+        ('asm volatile goto ("sfence\\n" "lock; cmpxchg %0, %1" :::: out);', "anything"),
     ],
 )
-def test_assembly_is_trusted_only_if_it_just_flushes_or_fences(code, uses_memory):
-    assert assembly.may_use_memory(code) == uses_memory
+def test_assembly_is_trusted_only_if_it_just_flushes_or_fences(code, reach):
+    assert assembly.reach(code) == reach
 
 
 @pytest.mark.parametrize("step", [1, 2])
@@ -76,4 +76,6 @@ def test_claim_runs_the_checker(root, tmp_path, step):
     source = root / "examples" / "crash" / "journal.c"
     evidence = crash_check.check(Task(root, source, settings, tmp_path, 600, 1, False))
     assert evidence.bounds.startswith("2 entries, 1 crash; ")
-    assert ("acknowledgement" in evidence.counterexample) if step == 1 else not evidence.counterexample
+    assert (
+        ("acknowledgement" in evidence.counterexample) if step == 1 else not evidence.counterexample
+    )

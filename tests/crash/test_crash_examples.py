@@ -35,6 +35,7 @@ def marked(source, word):
 def test_broken_pattern_is_one_bug_at_the_marked_lines(crash, source, build):
     done = crash(source, *build)
     [bug] = done.bugs
+    assert [result["model"] for result in done.results] == ["px86"]
     [found] = bug["crashes"]
     assert (done.returncode, bug["cause"]) == (1, CAUSES[source.stem])
     assert (found["lost"] or found["before"])["at"][0]["line"] == marked(source, "lost")

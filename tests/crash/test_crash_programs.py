@@ -230,7 +230,9 @@ def test_files_are_as_the_crash_left_them(write, crash):
         fclose(fopen("state/new", "w"));
         rename("state/new", "state/done");
     """
-    source = write(run, f'if (p->more || unlink("state/done") == 0) {CHECK_DATA}', "#include <sys/stat.h>")
+    source = write(
+        run, f'if (p->more || unlink("state/done") == 0) {CHECK_DATA}', "#include <sys/stat.h>"
+    )
     [bug] = crash(source).bugs
     assert bug["crashes"][0]["survived"]["kind"] == "files"
     assert crash(source, "-DMENDED").returncode == 0

@@ -21,7 +21,9 @@ def test_report_names_the_stores_the_reads_and_the_fix(write, crash, tmp_path):
     lost, survived = found["lost"], found["survived"]
     assert text_at(source, lost["at"]) == "p->data = 7;"
     assert text_at(source, lost["read_at"]) == "assert(p->data == 7);"
-    assert text_at(source, survived["at"]) == text_at(source, found["after"]["at"]) == "p->flag = 1;"
+    assert (
+        text_at(source, survived["at"]) == text_at(source, found["after"]["at"]) == "p->flag = 1;"
+    )
     assert text_at(source, survived["read_at"]) == "if (p->flag)"
     assert (lost["pool"], lost["offset"], lost["stored"], lost["seen"]) == ("pool", 64, 7, 0)
     assert bug["fix"] == "put a fence between the flush at program.c:5 and the store at program.c:6"
@@ -63,7 +65,9 @@ def test_values_that_a_read_cannot_tell_apart_cost_one_recovery(write, crash):
 
 
 def test_large_epoch_behind_a_flag_takes_two_recoveries(write, crash):
-    run = "for (int i = 0; i < 2000; i++) p->many[8 * i] = 1; persist(p->many, 128000); p->flag = 1;"
+    run = (
+        "for (int i = 0; i < 2000; i++) p->many[8 * i] = 1; persist(p->many, 128000); p->flag = 1;"
+    )
     recover = "for (int i = 0; p->flag && i < 2000; i++) assert(p->many[8 * i] == 1);"
     done = crash(write(run, recover), "--model=px86", "--model=tso-bep")
     assert [(r["verdict"], r["coverage"]["recoveries"]) for r in done.results] == [("safe", 2)] * 2

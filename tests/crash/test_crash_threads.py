@@ -47,8 +47,16 @@ def test_handover_needs_the_data_to_persist_first(write, crash, kind):
         assert [result["verdict"] for result in done.results] == [verdict] * 2
 
 
-def test_fence_at_the_end_of_a_thread_hides_nothing(write, crash):
-    other = "p->data = 7; _mm_clwb(&p->data); ready = 1;"
+@pytest.mark.parametrize(
+    "other",
+    [
+        "p->data = 7; _mm_clwb(&p->data); ready = 1;",
+        'p->data = 7; _mm_clwb(&p->data); ready = 1; asm volatile("sfence" ::: "memory");',
+        'p->data = 7; ready = 1; asm volatile("clflush %0" : "+m"(p->data));',
+    ],
+    ids=["exit", "assembly fence", "assembly flush"],
+)
+def test_thread_is_preempted_before_each_flush_and_fence(write, crash, other):
     source = with_thread(write, other, "if (ready) p->flag = 1;", shared=SHARED)
     assert [bug["cause"] for bug in crash(source).bugs] == ["visible before durable"]
 

@@ -55,10 +55,12 @@ PERDURE_PM_API uint64_t perdure_acknowledged(uint64_t key);
 /* Tells the checker that the program is written for both models. */
 void perdure_crash_uses_pm_h(void);
 
+#ifndef PERDURE_CRASH_RUNTIME
 __attribute__((constructor)) static void perdure_pm_announce(void)
 {
     perdure_crash_uses_pm_h();
 }
+#endif
 
 #elif defined(__x86_64__)
 

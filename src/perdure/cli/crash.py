@@ -1,4 +1,7 @@
+import contextlib
 import shlex
+import sys
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
@@ -29,6 +32,17 @@ def _note_files_left_behind(settings: Settings) -> None:
             click.echo(
                 f"note: the run does not see your {path}; `{hint}` gives it a copy", err=True
             )
+
+
+@contextlib.contextmanager
+def _progress() -> Iterator[Callable[[int, int], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status("running") as status:
+        yield lambda done, failed: status.update(f"{done:,} recoveries, of which {failed:,} failed")
 
 
 _arguments = partial(click.option, metavar="ARGS", callback=_words)
@@ -118,10 +132,10 @@ def command(
     \b
         perdure crash store.c -DN=4 --run 'insert pool' --recover 'check pool'
     """
-    settings = Settings(jobs=min(jobs, MAX_JOBS), **fields)
     warn = partial(click.echo, err=True)
-    _note_files_left_behind(settings)
-    with check.built(program, compiler, warn) as executable:
+    with check.built(program, compiler, warn) as executable, _progress() as on_progress:
+        settings = Settings(jobs=min(jobs, MAX_JOBS), on_progress=on_progress, **fields)
+        _note_files_left_behind(settings)
         report = check.Check(executable, settings, images, warn).report(models)
     click.echo(report.as_json() if as_json else text.render(report))
     return report.status

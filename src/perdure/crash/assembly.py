@@ -1,16 +1,17 @@
 """Finds inline assembly, whose loads and stores no compiler instruments."""
 
 import re
+from collections.abc import Iterator
+from typing import Literal
 
 _LINE_MARKER = re.compile(r'^# \d+ ".*"([ \d]*)$', re.MULTILINE)
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _QUALIFIER = r"(?:__)?(?:volatile|inline|goto)(?:__)?"
 _STATEMENT = re.compile(rf"\b(?:__)?asm(?:__)?(?:\s+{_QUALIFIER})*\s*\(\s*((?:{_STRING}\s*)+)")
-# The runtime sees these flushes and fences, and the rest touch no memory.
-_HARMLESS = re.compile(
-    r"(clwb|clflush|clflushopt|xsaveopt|prefetch\w+)\s.*|\.byte\s+0x66"
-    r"|[slm]fence|pause|rep|nop|rep\s+nop|rdtscp?|cpuid|"
-)
+# 0x66 before clflush or xsaveopt spells clflushopt or clwb, for an old assembler.
+_FLUSH = re.compile(r"(clwb|clflush|clflushopt|xsaveopt)\s.*|\.byte\s+0x66")
+# The prelude turns fences into calls.
+_HARMLESS = re.compile(r"[slm]fence|prefetch\w+\s.*|pause|rep|nop|rep\s+nop|rdtscp?|cpuid|")
 _SYSTEM_HEADER = "3"
 
 
@@ -20,11 +21,15 @@ def _own_code(preprocessed: str) -> str:
     return first + "".join(text for flags, text in pairs if _SYSTEM_HEADER not in flags)
 
 
-def may_use_memory(preprocessed: str) -> bool:
-    """Whether the output of `cc -E` has assembly that does more than flush, fence or wait."""
+def _instructions(preprocessed: str) -> Iterator[str]:
     for strings in _STATEMENT.findall(_own_code(preprocessed)):
         template = "".join(string[1:-1] for string in re.findall(_STRING, strings))
-        instructions = re.split(r";|\\n", template.replace(r"\t", " "))
-        if not all(_HARMLESS.fullmatch(instruction.strip()) for instruction in instructions):
-            return True
-    return False
+        yield from map(str.strip, re.split(r";|\\n", template.replace(r"\t", " ")))
+
+
+def reach(preprocessed: str) -> Literal["nothing", "flushes", "anything"]:
+    """What the assembly in the output of `cc -E` may do to memory."""
+    unseen = [each for each in _instructions(preprocessed) if not _HARMLESS.fullmatch(each)]
+    if not unseen:
+        return "nothing"
+    return "flushes" if all(map(_FLUSH.fullmatch, unseen)) else "anything"

@@ -65,6 +65,11 @@ def _sites(failure: protocol.Failure) -> Iterator[protocol.Site]:
                 yield from (sighting.site, sighting.read_site, sighting.flush_site)
 
 
+def _pool_name(name: str) -> str:
+    """The scratch folder's copy of /a/b is called %a%b."""
+    return name.replace("%", "/") if name.startswith("%") else name
+
+
 def describe(failure: protocol.Failure, program: Program) -> report.Failure:
     match failure.how:
         case "exit":
@@ -136,7 +141,7 @@ class Diagnosis:
             self._program.stack(sighting.site),
             sighting.thread,
             self._program.stack(sighting.read_site),
-            sighting.pool and protocol.readable(sighting.pool),
+            sighting.pool and _pool_name(protocol.readable(sighting.pool)),
             sighting.word * 8 + first if sighting.kind == "store" else sighting.word,
             size,
             stored,

@@ -74,11 +74,13 @@ class Compiler:
     def _is_clang(self) -> bool:
         return "clang" in process.output([self.path, "--version"], timeout=_SECONDS)
 
-    def _has_assembly(self, arguments: Sequence[str]) -> bool:
+    def _assembly_flags(self, arguments: Sequence[str]) -> list[str]:
         if not any(word.endswith(SOURCE_SUFFIXES) or word[:1] == "@" for word in arguments):
-            return False
+            return []
         command = [str(self.path), *_without_outputs(arguments), "-E", "-w"]
-        return assembly.may_use_memory(process.run(command, timeout=_SECONDS).stdout)
+        reach = assembly.reach(process.run(command, timeout=_SECONDS).stdout)
+        macro = f"-DPERDURE_CRASH_ASSEMBLY_ONLY_FLUSHES={int(reach == 'flushes')}"
+        return [] if reach == "nothing" else [macro]
 
     def command(self, arguments: Sequence[str]) -> list[str]:
         """What to run in place of the compiler with these arguments."""
@@ -87,8 +89,7 @@ class Compiler:
         if all(word.startswith("-") and word != "-" for word in arguments):
             return [str(self.path), *arguments]  # a question, such as --version
         flags = [*arguments, *_EITHER, *(_CLANG if self._is_clang else _GCC)]
-        if self._has_assembly(flags):
-            flags.append("-DPERDURE_CRASH_HAS_ASSEMBLY")
+        flags += self._assembly_flags(flags)
         if _STOPS_BEFORE_LINKING.isdisjoint(arguments):
             # The runtime reads and rewrites the addresses of the functions that a program imports.
             flags = [*_linker_flags(), *flags, "-Wl,-z,now,-z,norelro"]

@@ -181,6 +181,8 @@ class Search:
         findings.threads = max(findings.threads, done.threads)
         findings.outputs += answer.outputs
         self._release(request.trace)
+        if self._settings.on_progress:
+            self._settings.on_progress(findings.recoveries, findings.failures)
 
     def _drain(self, submit: Callable[[Request], Future[Answer]], deadline: float) -> None:
         findings, most = self._findings, self._settings.max_recoveries

@@ -81,6 +81,7 @@ class _Server:
     def __init__(self, child: subprocess.Popen[bytes], folder: Path) -> None:
         assert child.stdin and child.stdout and child.stderr
         self.child, self.folder = child, folder
+        self._last_words = b""
         self._input, self._output, self._errors = child.stdin, child.stdout, child.stderr
 
     def send(self, line: str) -> None:
@@ -91,12 +92,13 @@ class _Server:
                 pending = pending[os.write(self._input.fileno(), pending) :]
 
     def receive(self) -> protocol.Reply:
-        line = self._output.readline()
+        line = self._last_words or self._output.readline()
         if not line.endswith(b"\n"):
             words = self._errors.read().decode(errors="replace")
             raise NoAnswerError(f"the program died outside any run\n{words}".rstrip())
         reply: protocol.Reply = protocol.decode(line)
         if isinstance(reply, protocol.NoAnswer):
+            self._last_words = line
             raise GaveUpError(reply)
         return reply
 
@@ -130,7 +132,9 @@ class Worker(contextlib.ExitStack):
         folder = self._folder.with_name(f"{self._folder.name}-{role}")
         (folder / "scratch").mkdir(parents=True)
         child = process.started(
-            [self._program.path, *(settings.run if role == "run" else settings.recover)],
+            # What the program prints must not depend on where it was built.
+            [self._program.path.name, *(settings.run if role == "run" else settings.recover)],
+            executable=self._program.path,
             cwd=folder / "scratch",
             env={**os.environ, **self._program.environment(), **_SERVER_ENVIRONMENT},
             **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE),

@@ -1,5 +1,6 @@
 """What to check, and how far."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,3 +23,4 @@ class Settings:
     audit: bool = False
     jobs: int = 1
     collects_outputs: bool = False
+    on_progress: Callable[[int, int], None] | None = None  # given recoveries and failures so far
