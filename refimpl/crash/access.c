@@ -152,10 +152,10 @@ void access_record_pending(void)
 
     uintptr_t fence = access_fence_pc;
     access_fence_pc = 0;
-    if (fence) {
-        access_reach_barrier(fence);
+    if (fence && threads_started())
+        threads_offer_switch(STEP_ON_POOL, NULL, fence);
+    if (fence)
         record_fence(DFENCE, false, fence);
-    }
 }
 
 /* gcc announces the store of `*a = *b` before its load, so a pending store may be yet to come. */

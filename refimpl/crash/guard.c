@@ -14,7 +14,9 @@
 enum {
     AUDITS_PER_BLOCK = 16,
     FREE_STEPS = 1000,
+    FIRST_RECOVERY_STEPS = 50000,
     SLOT_BITS = 22,
+    CONTEXT_SPREAD = 8 * PAGE,
     TRAP_FLAG = 0x100,
     FAULT_WAS_WRITE = 2,
     MAX_OPEN_PAGES = 4
@@ -23,7 +25,7 @@ enum {
 /* Kept across a server's runs. Two blocks that share a slot share their audits. */
 static struct audits {
     uint32_t steps;
-    bool has_suspects;
+    bool has_suspects, has_recovered;
     uint8_t of_context[1 << SLOT_BITS];
     bool is_suspect[1 << SLOT_BITS];
 } * audits;
@@ -41,6 +43,7 @@ static _Thread_local struct {
 } self;
 
 static bool is_closed;
+static uint32_t free_steps;
 
 static struct {
     uintptr_t pages[MAX_OPEN_PAGES];
@@ -51,7 +54,7 @@ static struct {
 /* Neighbouring blocks have neighbouring slots, so that a run touches few pages. */
 static size_t slot_of(uintptr_t block, uintptr_t caller)
 {
-    return (block / 4 + caller * 7 % (8 * PAGE)) % (1 << SLOT_BITS);
+    return (block / 4 + caller * 7 % CONTEXT_SPREAD) % (1 << SLOT_BITS);
 }
 
 static void suspect_block(void)
@@ -101,7 +104,7 @@ void guard_enter_block(uintptr_t pc)
     if (is_new && mappings_end)
         ++*count;
     bool is_suspect = audits->has_suspects && audits->is_suspect[slot_of(pc, 0)];
-    guard_set(is_new || is_suspect || audits->steps < FREE_STEPS || session.audits_all ||
+    guard_set(is_new || is_suspect || audits->steps < free_steps || session.audits_all ||
               session.has_foreign_code);
 }
 
@@ -264,8 +267,17 @@ static void on_trap(int signal, siginfo_t *trap, void *context)
     if (step.is_unannounced_store)
         access_settle();
     step.is_unannounced_store = false;
-    if (audits->steps < FREE_STEPS)
+    if (audits->steps < free_steps)
         audits->steps++;
+}
+
+/* The first recovery finds all that the run left, and so tends to read the most. */
+void guard_begin_run(void)
+{
+    bool is_first_recovery = session.level > 0 && !audits->has_recovered;
+    free_steps = is_first_recovery ? FIRST_RECOVERY_STEPS : FREE_STEPS;
+    if (is_first_recovery)
+        audits->has_recovered = true;
 }
 
 void guard_begin(void)

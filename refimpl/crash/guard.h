@@ -25,6 +25,8 @@
 /* For the server. */
 void guard_begin(void);
 
+void guard_begin_run(void);
+
 void guard_enter_block(uintptr_t pc);
 void guard_enter_function(uintptr_t return_address, uintptr_t stack);
 void guard_leave_function(void);

@@ -29,7 +29,7 @@
     X(unlinkat)
 
 struct libc {
-#define DECLARE(name) __typeof__(name) *name;
+#define DECLARE(name) __typeof__(name) *(name);
     REPLACED_FUNCTIONS(DECLARE)
 #undef DECLARE
 };

@@ -43,7 +43,8 @@ bool modules_next_import(const struct module *module, size_t *position, struct i
 {
     const Elf64_Sym *symbols = (const Elf64_Sym *)dynamic_entry(module, DT_SYMTAB);
     const char *names = (const char *)dynamic_entry(module, DT_STRTAB);
-    for (const Elf64_Rela *relocation; (relocation = relocation_at(module, (*position)++));) {
+    const Elf64_Rela *relocation;
+    while (symbols && (relocation = relocation_at(module, (*position)++))) {
         const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocation->r_info)];
         bool is_function = ELF64_ST_TYPE(symbol->st_info) == STT_FUNC ||
                            ELF64_R_TYPE(relocation->r_info) == R_X86_64_JUMP_SLOT;

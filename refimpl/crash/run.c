@@ -60,6 +60,7 @@ void run_begin(void)
     /* Levels share a server's layout. Shift this one's, as a new process would be shifted. */
     if (session.level > 1)
         reserve((size_t)session.level << 32, MAP_PRIVATE);
+    guard_begin_run();
     outcome->threads = 1;
     session.is_recording = session.level < session.crashes;
     session.is_watching = true;

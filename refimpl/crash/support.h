@@ -13,7 +13,7 @@
 
 /* Exports `name` as a second name of `original`. */
 #define ALIAS(name, original)                                                                      \
-    EXPORT extern __typeof__(original) name __attribute__((alias(TEXT(original))))
+    EXPORT extern __typeof__(original)(name) __attribute__((alias(TEXT(original))))
 #define TEXT(token) #token
 
 /* In an entry point: where the program called it from. */

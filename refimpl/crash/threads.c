@@ -29,12 +29,12 @@ struct visit {
 };
 
 struct thread {
-    enum state state;
     sem_t turn;
     pthread_t handle;
     void *(*start)(void *);
     void *argument;
     const void *awaited;
+    enum state state;
     bool may_time_out, has_timed_out;
     unsigned exit_rounds, blocks_run;
     uint64_t progress_seen;

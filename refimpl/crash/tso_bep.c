@@ -23,9 +23,9 @@ static struct table published_numbers;
 static struct core {
     uint32_t ordered; /* what epoch-happens-before the thread's next store */
     uint32_t owed;    /* what the thread's own stores need */
-    bool is_in_epoch, awaits_dfence;
     VECTOR(uint32_t) stores;
     uint32_t durable_count;
+    bool is_in_epoch, awaits_dfence;
 } cores[MAX_THREADS];
 
 static void begin(void)

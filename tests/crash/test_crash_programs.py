@@ -213,11 +213,25 @@ def test_read_by_foreign_code_is_followed_however_late(write, crash, foreign):
         {WEAR_OUT}
         long seven = 7;
         for (int i = 0; i <= 100 && p->flag; i++)
-            assert(peek(i < 100 ? &seven : &p->data) == 7);
+            assert(peek(i < 100 || p->more ? &seven : &p->data) == 7);
     """
-    source = write(STORE_DATA + PUBLISH, recover, before)
+    source = write(f"{STORE_DATA} {PUBLISH} PERSIST(p->data); p->more = 1;", recover, before)
     assert crash(source, *flags).returncode == 1
     assert crash(source, *flags, "-DMENDED").returncode == 0
+
+
+def test_access_that_gcc_leaves_out_is_found_after_many_harmless_turns(write, crash):
+    recover = f"""
+        {WEAR_OUT}
+        struct pair sevens = {{7, 7}};
+        for (int i = 0; i <= 100 && p->flag; i++) {{
+            struct pair *next = i < 100 ? &sevens : &p->pair;
+            assert(sum(*next) == 14);
+        }}
+    """
+    source = write(STORE_PAIR + PUBLISH, recover, HELPERS)
+    assert crash(source, "--cc=gcc").returncode == 1
+    assert crash(source, "--cc=gcc", "-DMENDED").returncode == 0
 
 
 def test_files_are_as_the_crash_left_them(write, crash):
