@@ -152,6 +152,8 @@ void access_record_pending(void)
 
     uintptr_t fence = access_fence_pc;
     access_fence_pc = 0;
+    if (fence && threads_started())
+        threads_offer_switch(STEP_ON_POOL, NULL, fence);
     if (fence)
         record_fence(DFENCE, false, fence);
 }

@@ -9,6 +9,7 @@
  *  - during each call of a library (imports.h);
  *  - always, if the user asks or the program has *foreign code*: inline assembly,
  *    or functions that were not instrumented, outside the libraries that we know;
+ *  - in a run that is recorded, if the program flushes in inline assembly;
  *  - for a server's first accesses, which are all there are in a small search;
  *  - for the first runs of each basic block from each of its callers;
  *  - for ever in a block that has once made such an access.
@@ -23,6 +24,8 @@
 
 /* For the server. */
 void guard_begin(void);
+
+void guard_begin_run(void);
 
 void guard_enter_block(uintptr_t pc);
 void guard_enter_function(uintptr_t return_address, uintptr_t stack);
