@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from perdure.engines import Options, library
 from perdure.engines.native import Search
+from perdure.explain.hops import as_tso_bep
 from perdure.explain.story import Case, Event, Execution, Explanation
 from perdure.litmus.condition import Location
 from perdure.litmus.paths import Action
@@ -87,7 +88,14 @@ class _Narrator:
         own.append(event)
         self.steps.append(event.title(self.question) + effect)
 
-    def tell(self, record: library.Event) -> None:
+    def _entry(self, step: library.Step) -> Event:
+        own: list[Event] = self.threads[step.thread]
+        return [e for e in own if e.opcode in _ENTRIES][int(step.entry)]
+
+    def tell(self, record: library.Event | str) -> None:
+        if isinstance(record, str):
+            self.steps.append(record)
+            return
         step = record.step
         if record.is_crash:
             if self.question.program.observer:
@@ -95,14 +103,13 @@ class _Narrator:
         elif step.action < library.DRAIN:
             self._request(record)
         elif step.action == library.DRAIN:
-            entry = [e for e in self.threads[step.thread] if e.opcode in _ENTRIES][step.entry]
+            entry = self._entry(step)
             is_store = entry.opcode is Opcode.STORE
             self.visible += [entry] * is_store
             effect = "becomes visible" if is_store else "leaves the store buffer"
             self.steps.append(f"{entry.title(self.question)} {effect}")
         elif step.action == library.PERSIST and self.question.program.observer and not self.crashed:
-            pending = (e for e in self.visible if e not in self.durable)
-            store = next(e for e in pending if e.action.location == step.location)
+            store = self._entry(step)
             self.durable.append(store)
             self.survives[store] = True
             self.steps.append(f"{store.title(self.question)} persists")
@@ -117,7 +124,7 @@ def explain(question: Question, truth: bool, options: Options) -> Explanation | 
         records = search.witness()
 
     narrator = _Narrator(question)
-    for record in records:
+    for record in as_tso_bep(question.program, records) if question.model == "hops" else records:
         narrator.tell(record)
     if narrator.steps[-1:] == [_AFTERWARDS]:
         narrator.steps.pop()

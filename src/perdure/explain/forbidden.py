@@ -15,6 +15,8 @@ MAX_CANDIDATES = 2_000
 MAX_STEPS = 200_000
 MAX_CASES = 4
 
+_STRICTER = "Forbidden only by this hardware: TSO-BEP allows it, but no run of HOPS gives it."
+
 
 def _layers(question: Question, candidate: Candidate) -> Iterator[list[Ordering]]:
     yield list(orderings.coherence(candidate))
@@ -55,6 +57,8 @@ def explain(question: Question, truth: bool) -> Explanation:
                 known.append((candidate, cycle))
                 break
         else:
+            if question.model == "hops":
+                return Explanation(question, False, [], _STRICTER)
             raise NoAnswerError("no run gives the outcome, yet no cycle of orderings rules it out")
 
     is_whole = not list(islice(search, 1))
