@@ -1,7 +1,7 @@
 import json
 from itertools import chain
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import click
 
@@ -9,13 +9,13 @@ from perdure import resources
 from perdure.cli.hardware import options as hardware_options
 from perdure.cli.options import SECONDS
 from perdure.engines import Options
-from perdure.errors import BadInputError, Exit, NoAnswerError, Place, worst
+from perdure.errors import BadInputError, Exit, NoAnswerError, PerdureError, Place, worst
 from perdure.hops import Hardware
 from perdure.litmus.program import MAX_LOCATIONS, MAX_THREADS
 from perdure.tools import process
 from perdure.traces import jsonl, spec
 from perdure.traces.machine import FORMS, Machine
-from perdure.traces.replay import ENGINES, replay
+from perdure.traces.replay import ENGINES, Replay, replay
 
 JSON_VERSION = 1
 
@@ -120,6 +120,14 @@ def generate(
     return Exit.OK
 
 
+def _replayed(path: str, engine: str, options: Options) -> Replay:
+    try:
+        with click.open_file(path, encoding="utf-8-sig", errors="replace") as file:
+            return replay(path, jsonl.lines_of(file), engine, options)
+    except OSError as error:
+        raise BadInputError(f"cannot read this: {error.strerror}", Place(path)) from None
+
+
 @command.command("replay")
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True)
 @click.option(
@@ -139,21 +147,20 @@ def replay_files(
 
     A FILE of `-` is standard input.
     """
-    statuses, entries = [], []
+    statuses = []
+    entries: list[dict[str, Any]] = []
     for path in paths:
         try:
-            with click.open_file(path, encoding="utf-8-sig", errors="replace") as file:
-                result = replay(path, jsonl.lines_of(file), engine, Options(root, timeout))
-        except OSError as error:
-            raise BadInputError(f"cannot read this: {error.strerror}", Place(path)) from None
+            result = _replayed(path, engine, Options(root, timeout))
+        except PerdureError as error:
+            click.echo(error, err=True)
+            statuses.append(error.status)
+            entries.append({"file": path, "error": str(error)})
+            continue
         statuses.append(Exit.VIOLATION if result.divergence else Exit.OK)
-        counts = {"traces": result.totals.traces, "steps": result.totals.steps}
-        entries.append(
-            {"file": path, **counts, "taken": result.taken, "divergence": result.divergence}
-        )
+        entries.append({"file": path, **result.as_json()})
         if not as_json:
-            never = f"; none takes {', '.join(result.never_taken)}" * bool(result.never_taken)
-            click.echo(result.divergence or f"{path}: {result.totals}, with no divergence{never}")
+            click.echo(result.divergence or f"{path}: {result.summary}")
     if as_json:
         click.echo(json.dumps({"version": JSON_VERSION, "files": entries}, indent=2))
     return worst(statuses)

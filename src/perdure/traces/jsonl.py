@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
-from typing import Any, NamedTuple, TextIO, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -36,7 +36,7 @@ class Totals(msgspec.Struct, forbid_unknown_fields=True):
 
     def __str__(self) -> str:
         counts = ((self.traces, "trace"), (self.steps, "step"))
-        return " of ".join(f"{count:,} {noun}{'s' * (count != 1)}" for count, noun in counts)
+        return " and ".join(f"{count:,} {noun}{'s' * (count != 1)}" for count, noun in counts)
 
 
 class _End(msgspec.Struct, forbid_unknown_fields=True):
@@ -65,7 +65,7 @@ def encode(machine: Machine, traces: Iterable[Trace], totals: Totals) -> Iterato
     yield encoder.encode(_End(totals)).decode() + "\n"
 
 
-def lines_of(file: TextIO) -> Iterator[str]:
+def lines_of(file: IO[str]) -> Iterator[str]:
     """Reads no more of an endless line than it takes to refuse it."""
     return iter(lambda: file.readline(MAX_LINE + 1), "")
 
@@ -122,15 +122,15 @@ def _steps(
     machine: Machine, place: Place, objects: Iterator[tuple[Place, dict[str, Any]]]
 ) -> Iterator[Located]:
     totals, n = Totals(), 0
-    for place, found in objects:  # noqa: B020
+    for place, found in objects:
         with _errors_at(place):
             if "format" in found:
                 raise BadInputError("the traces before this header are cut short: they have no end")
             if "end" in found:
-                if (stated := msgspec.convert(found, _End).end) != totals:
-                    raise BadInputError(f"the end counts {stated}, but follows {totals}")
                 if not totals.steps:
                     raise BadInputError("there is no trace to replay")
+                if (stated := msgspec.convert(found, _End).end) != totals:
+                    raise BadInputError(f"the end counts {stated}, but follows {totals}")
                 return
             line = msgspec.convert(found, Line)
             due = [(totals.traces, n + 1)] * (n > 0) + [(totals.traces + 1, 1)]

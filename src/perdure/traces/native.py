@@ -32,7 +32,9 @@ class _Running:
     def restart(self) -> None:
         self.close()
         machine, count = self._machine, self._machine.locations
-        locations = (library.Location * count)(*((0, x in machine.volatile) for x in range(count)))
+        locations = (library.Location * count)(
+            *(library.Location(0, x in machine.volatile) for x in range(count))
+        )
         sizes = c_size_t(machine.threads), locations, c_size_t(count)
         if machine.model == "hops":
             options = machine.hardware.for_c(machine.lines)

@@ -11,7 +11,7 @@ from perdure.engines import Options
 from perdure.errors import BadInputError, suggest
 from perdure.traces import jsonl, native, spec
 from perdure.traces.jsonl import Line, Located, Totals
-from perdure.traces.machine import Machine, Seen
+from perdure.traces.machine import Seen
 
 ENGINES = {"native": native, "tlc": spec}
 _NAMES = {"native": "the C machine", "tlc": "the spec"}
@@ -28,6 +28,15 @@ class Replay:
     @property
     def never_taken(self) -> list[str]:
         return [name for name, count in self.taken.items() if not count]
+
+    @property
+    def summary(self) -> str:
+        never = f"; none takes {', '.join(self.never_taken)}" if self.never_taken else ""
+        return f"{self.totals}, with no divergence{never}"
+
+    def as_json(self) -> dict[str, Any]:
+        counts = {"traces": self.totals.traces, "steps": self.totals.steps}
+        return {**counts, "taken": self.taken, "divergence": self.divergence}
 
 
 def _json(value: Any) -> str:
@@ -90,12 +99,10 @@ def _divergence(located: Located, before: Seen | None, seen: Seen | None, who: s
     return "\n".join([title, *(f"  {c}" for c in causes), *_shown("In the trace", line), *states])
 
 
-def replay_lines(
-    sections: Iterable[tuple[Machine, Iterable[Located]]], engine: str, options: Options
-) -> Replay:
-    """Stops at the first divergence."""
+def replay(name: str, texts: Iterable[str], engine: str, options: Options) -> Replay:
+    """Replays the lines of a file, as far as the first divergence."""
     result = Replay()
-    for machine, lines in sections:
+    for machine, lines in jsonl.decode(name, texts):
         result.taken.update(dict.fromkeys(machine.forms, 0))
         before = None
         for located, seen in ENGINES[engine].follow(machine, lines, options):
@@ -109,7 +116,3 @@ def replay_lines(
                 return result
             before = seen
     return result
-
-
-def replay(name: str, texts: Iterable[str], engine: str, options: Options) -> Replay:
-    return replay_lines(jsonl.decode(name, texts), engine, options)

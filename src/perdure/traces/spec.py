@@ -47,7 +47,7 @@ class Explored:
     def chains(self) -> Iterator[list[Taken]]:
         """The trace from each initial state, where no state has two steps."""
         for node in self.graph.initial:
-            path = []
+            path: list[tuple[_Edge, _Node]] = []
             while onward := self.graph.edges[node]:
                 path += onward
                 node = path[-1][1]
