@@ -13,7 +13,7 @@
  * write or eviction changes what a load returns, and it never waits for a thread:
  *
  * 5. A write that the observer will not read is taken at once, and so is an
- *    ofence. After the crash, so is every write, and nothing is evicted.
+ *    ofence. After the crash, so is every write, and nothing is evicted or switched.
  */
 #include "../machine/hops/hops.h"
 #include "strategy.h"
@@ -32,6 +32,11 @@ static bool is_repaired(const struct run *run)
 static bool only_values_matter(const struct run *run)
 {
     return run->cpu.crashed && is_repaired(run);
+}
+
+static bool switches_matter(const struct run *run)
+{
+    return run->machine.hops.migration && !only_values_matter(run);
 }
 
 /* Whether a miss on the line would do just what a hit does. */
@@ -74,12 +79,12 @@ static size_t offer(const struct run *run, struct perdure_step step, struct move
     return hops_allows(&run->machine, &step);
 }
 
-/* The plain strategy's moves, the context switches, and the evictions of these lines. */
-static size_t moves_evicting(const struct plan *plan, struct run *run, uint64_t lines,
-                             struct move *moves)
+/* The plain strategy's moves, perhaps the context switches, and the evictions of these lines. */
+static size_t list_moves(const struct plan *plan, struct run *run, bool switches, uint64_t lines,
+                         struct move *moves)
 {
     size_t count = plain_strategy.moves(plan, run, moves);
-    for (uint32_t thread = 0; thread < plan->observer; thread++)
+    for (uint32_t thread = 0; switches && thread < plan->observer; thread++)
         for (uint32_t other = thread + 1; other < plan->observer; other++)
             count += offer(run, (struct perdure_step){PERDURE_SWITCH, thread, 0, other, 0},
                            &moves[count]);
@@ -96,12 +101,12 @@ static size_t moves_evicting(const struct plan *plan, struct run *run, uint64_t 
 
 static size_t plain_moves(const struct plan *plan, struct run *run, struct move *moves)
 {
-    return moves_evicting(plan, run, UINT64_MAX, moves);
+    return list_moves(plan, run, true, UINT64_MAX, moves);
 }
 
 static size_t reduced_moves(const struct plan *plan, struct run *run, struct move *moves)
 {
-    return moves_evicting(plan, run, lines_worth_evicting(plan, run), moves);
+    return list_moves(plan, run, switches_matter(run), lines_worth_evicting(plan, run), moves);
 }
 
 static bool is_urgent(const struct plan *plan, const struct run *run,
@@ -114,9 +119,9 @@ static bool is_urgent(const struct plan *plan, const struct run *run,
     case PERDURE_RETIRE:
         return true;
     case PERDURE_STORE:
-        return !run->machine.hops.migration;
+        return !switches_matter(run);
     case PERDURE_OFENCE:
-        return !run->machine.hops.migration && is_repaired(run);
+        return !switches_matter(run) && is_repaired(run);
     case PERDURE_WRITE:
         return is_repaired(run) && (run->cpu.crashed || !(plan->read_crash & bit(step->location)));
     default:

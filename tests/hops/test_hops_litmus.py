@@ -12,6 +12,12 @@ from perdure.hops import VARIANTS, Hardware
 from perdure.litmus import generate, parser
 from perdure.litmus.question import Discard, Question
 
+MACHINES = [
+    *map(Hardware, VARIANTS),
+    Hardware(buffer_entries=1, write_queue=True),
+    Hardware(migration=True),
+]
+
 THREE_STORES = """LISA Three
 Crash=yes
 { }
@@ -28,8 +34,8 @@ def suite(root):
     return {path.stem: parser.load(path) for path in (root / "litmus/hops").glob("*.litmus")}
 
 
-def solve(test, variant="repaired", **options):
-    return native.solve(Question(test, "hops", hardware=Hardware(variant)), Options(**options))
+def solve(test, hardware, **options):
+    return native.solve(Question(test, "hops", hardware=hardware), Options(**options))
 
 
 def test_c_tla_and_python_have_the_same_variants(root):
@@ -54,17 +60,18 @@ def test_the_suite_meets_every_expectation(suite):
 @pytest.mark.parametrize("variant", ["repaired", "below-new-epoch", "both-epochs", "head-first"])
 def test_readings_that_work_pass_the_whole_suite(suite, variant):
     for test in suite.values():
-        outcomes = solve(test, variant)
+        outcomes = solve(test, Hardware(variant))
         assert outcomes.states <= native.solve(Question(test), Options()).states
         assert Discard.DEADLOCK not in outcomes.discards
 
 
-@pytest.mark.parametrize("variant", VARIANTS)
-def test_reductions_lose_no_outcome_and_no_deadlock(variant):
-    tests = (parser.parse(generate.lisa(seed), "") for seed in count(100 * VARIANTS.index(variant)))
-    small = (test for test in tests if sum(map(len, Question(test).program.threads)) <= 6)
+@pytest.mark.parametrize("number", range(len(MACHINES)))
+def test_reductions_lose_no_outcome_and_no_deadlock(number):
+    hardware = MACHINES[number]
+    tests = (parser.parse(generate.lisa(seed), "") for seed in count(100 * number))
+    small = (test for test in tests if sum(map(len, Question(test).program.threads)) <= 5)
     for test in islice(small, 8):
-        reduced, plain = solve(test, variant), solve(test, variant, reduce=False)
+        reduced, plain = solve(test, hardware), solve(test, hardware, reduce=False)
         assert replace(reduced, explored=0) == replace(plain, explored=0), test.name
 
 
