@@ -14,6 +14,8 @@
  *
  * 5. A write that the observer will not read is taken at once, and so is an
  *    ofence. After the crash, so is every write, and nothing is evicted or switched.
+ * 6. A tuple can only take outcomes away. So a persistent line loses its owner as
+ *    soon as no buffer holds it, and no other line is evicted.
  */
 #include "../machine/hops/hops.h"
 #include "strategy.h"
@@ -53,6 +55,12 @@ static bool is_inert(const struct run *run, uint32_t line)
             machine->cells[x].visible != hops_stored(machine, x))
             return false;
     return true;
+}
+
+static bool may_lose_owner(const struct run *run, uint32_t line)
+{
+    return is_repaired(run) && !line_is_volatile(&run->machine.hops, line) &&
+           !hops_is_buffered(&run->machine, line);
 }
 
 static uint64_t lines_worth_evicting(const struct plan *plan, const struct run *run)
@@ -106,7 +114,8 @@ static size_t plain_moves(const struct plan *plan, struct run *run, struct move 
 
 static size_t reduced_moves(const struct plan *plan, struct run *run, struct move *moves)
 {
-    return list_moves(plan, run, switches_matter(run), lines_worth_evicting(plan, run), moves);
+    uint64_t lines = is_repaired(run) ? 0 : lines_worth_evicting(plan, run);
+    return list_moves(plan, run, switches_matter(run), lines, moves);
 }
 
 static bool is_urgent(const struct plan *plan, const struct run *run,
@@ -163,9 +172,21 @@ static void plain_settle(struct context *context, struct run *run)
     settle(context, run, false);
 }
 
+static void drop_line(struct context *context, struct run *run, uint32_t line)
+{
+    for (uint32_t core = 0; core < run->machine.thread_count; core++)
+        if (run->machine.hops.lines[line].holders & bit(core))
+            run_step(context, run, &(struct perdure_step){PERDURE_EVICT, core, line, 0, 0});
+    run_step(context, run, &(struct perdure_step){PERDURE_DISCARD, 0, line, 0, 0});
+}
+
 static void reduced_settle(struct context *context, struct run *run)
 {
     settle(context, run, true);
+    uint64_t lines = run->cpu.discard ? 0 : lines_worth_evicting(&context->plan, run);
+    for (uint32_t line = 0; line < run->machine.hops.line_count; line++)
+        if ((lines & bit(line)) && may_lose_owner(run, line))
+            drop_line(context, run, line);
 }
 
 static bool make(struct context *context, struct run *run, const struct move *move)
@@ -237,17 +258,34 @@ static void put_core(const struct perdure_machine *machine, uint32_t core, measu
     }
 }
 
+/* As run_key(), but with no register whose value has ceased to matter. */
+static void put_live(const struct plan *plan, const struct run *run, struct key *key)
+{
+    struct set live = {0};
+    key_put(key, (uint64_t)run->cpu.stalled << 1 | run->cpu.crashed);
+    for (uint32_t thread = 0; thread < plan->observer; thread++) {
+        key_put(key, run->cpu.pc[thread]);
+        set_add_all(&live, &plan->threads[thread].outlooks[run->cpu.pc[thread]].registers);
+    }
+    for (uint32_t reg = 0; reg < plan->program->register_count; reg++)
+        if (set_has(&live, reg))
+            key_put(key, (uint64_t)run->cpu.registers[reg]);
+    for (uint32_t loop = 0; loop < plan->loop_count; loop++)
+        key_put(key, run->cpu.jumps[loop]);
+    key_put_sparse(key, run->machine.cells, run->machine.location_count * sizeof(struct cell));
+}
+
 static void put_run(const struct plan *plan, const struct run *run, bool reduce, struct key *key)
 {
     const struct perdure_machine *machine = &run->machine;
     const struct hops *hops = &machine->hops;
-    run_key(plan, run, key);
+    (reduce ? put_live : run_key)(plan, run, key);
     put_stores(hops->queue, hops->queue_length, key);
     for (uint32_t core = 0; core < machine->thread_count; core++)
         put_core(machine, core, reduce ? by_order : exactly, key);
     for (uint32_t line = 0; line < hops->line_count; line++) {
         struct hops_line entry = hops->lines[line];
-        if (reduce && is_inert(run, line))
+        if (reduce && (is_inert(run, line) || may_lose_owner(run, line)))
             entry = (struct hops_line){0, UNCACHED, NO_CORE};
         key_put(key, (uint64_t)entry.holders << 7 | (uint64_t)entry.owner << 2 | entry.state);
     }

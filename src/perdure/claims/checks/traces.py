@@ -1,9 +1,8 @@
 """Traces from one of TLC and the C machine replay on the other, and take every step.
 
 Settings: `sets`, each with a `model`, `threads`, `persistent` and `volatile` locations, perhaps a
-`line_size` and `hardware`, and either `cover` or `count` and `length`; `scale`, which multiplies
-each count; `every_variant`, to make each set for each; `source`, `tlc` or `native`; `faults`,
-edits of the C code that replay must each catch.
+`line_size` and `hardware`, and either `cover` or `count` and `length`; `every_variant`, to make each
+set for each; `source`, `tlc` or `native`; `faults`, edits of the C code that replay must catch.
 """
 
 from collections.abc import Iterator, Sequence
@@ -30,9 +29,8 @@ def _lines(task: Task, plan: Settings, seed: int) -> Iterator[str]:
     if "cover" in plan:
         traces = spec.cover(machine, plan["cover"], options).covering_traces()
     else:
-        count = plan["count"] * task.settings.get("scale", 1)
         source = ENGINES[task.settings.get("source", "tlc")]
-        traces = source.random_traces(machine, count, plan["length"], seed, options)
+        traces = source.random_traces(machine, plan["count"], plan["length"], seed, options)
     return jsonl.encode(machine, traces, jsonl.Totals())
 
 
