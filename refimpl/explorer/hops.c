@@ -13,7 +13,9 @@
  * write or eviction changes what a load returns, and it never waits for a thread:
  *
  * 5. A write that the observer will not read is taken at once, and so is an
- *    ofence. After the crash, so is every write, and nothing is evicted.
+ *    ofence. After the crash, so is every write, and nothing is evicted or switched.
+ * 6. A tuple can only take outcomes away. So a persistent line loses its owner as
+ *    soon as no buffer holds it, and no other line is evicted.
  */
 #include "../machine/hops/hops.h"
 #include "strategy.h"
@@ -34,6 +36,11 @@ static bool only_values_matter(const struct run *run)
     return run->cpu.crashed && is_repaired(run);
 }
 
+static bool switches_matter(const struct run *run)
+{
+    return run->machine.hops.migration && !only_values_matter(run);
+}
+
 /* Whether a miss on the line would do just what a hit does. */
 static bool is_inert(const struct run *run, uint32_t line)
 {
@@ -48,6 +55,12 @@ static bool is_inert(const struct run *run, uint32_t line)
             machine->cells[x].visible != hops_stored(machine, x))
             return false;
     return true;
+}
+
+static bool may_lose_owner(const struct run *run, uint32_t line)
+{
+    return is_repaired(run) && !line_is_volatile(&run->machine.hops, line) &&
+           !hops_is_buffered(&run->machine, line);
 }
 
 static uint64_t lines_worth_evicting(const struct plan *plan, const struct run *run)
@@ -74,12 +87,12 @@ static size_t offer(const struct run *run, struct perdure_step step, struct move
     return hops_allows(&run->machine, &step);
 }
 
-/* The plain strategy's moves, the context switches, and the evictions of these lines. */
-static size_t moves_evicting(const struct plan *plan, struct run *run, uint64_t lines,
-                             struct move *moves)
+/* The plain strategy's moves, perhaps the context switches, and the evictions of these lines. */
+static size_t list_moves(const struct plan *plan, struct run *run, bool switches, uint64_t lines,
+                         struct move *moves)
 {
     size_t count = plain_strategy.moves(plan, run, moves);
-    for (uint32_t thread = 0; thread < plan->observer; thread++)
+    for (uint32_t thread = 0; switches && thread < plan->observer; thread++)
         for (uint32_t other = thread + 1; other < plan->observer; other++)
             count += offer(run, (struct perdure_step){PERDURE_SWITCH, thread, 0, other, 0},
                            &moves[count]);
@@ -96,12 +109,13 @@ static size_t moves_evicting(const struct plan *plan, struct run *run, uint64_t 
 
 static size_t plain_moves(const struct plan *plan, struct run *run, struct move *moves)
 {
-    return moves_evicting(plan, run, UINT64_MAX, moves);
+    return list_moves(plan, run, true, UINT64_MAX, moves);
 }
 
 static size_t reduced_moves(const struct plan *plan, struct run *run, struct move *moves)
 {
-    return moves_evicting(plan, run, lines_worth_evicting(plan, run), moves);
+    uint64_t lines = is_repaired(run) ? 0 : lines_worth_evicting(plan, run);
+    return list_moves(plan, run, switches_matter(run), lines, moves);
 }
 
 static bool is_urgent(const struct plan *plan, const struct run *run,
@@ -114,9 +128,9 @@ static bool is_urgent(const struct plan *plan, const struct run *run,
     case PERDURE_RETIRE:
         return true;
     case PERDURE_STORE:
-        return !run->machine.hops.migration;
+        return !switches_matter(run);
     case PERDURE_OFENCE:
-        return !run->machine.hops.migration && is_repaired(run);
+        return !switches_matter(run) && is_repaired(run);
     case PERDURE_WRITE:
         return is_repaired(run) && (run->cpu.crashed || !(plan->read_crash & bit(step->location)));
     default:
@@ -158,9 +172,21 @@ static void plain_settle(struct context *context, struct run *run)
     settle(context, run, false);
 }
 
+static void drop_line(struct context *context, struct run *run, uint32_t line)
+{
+    for (uint32_t core = 0; core < run->machine.thread_count; core++)
+        if (run->machine.hops.lines[line].holders & bit(core))
+            run_step(context, run, &(struct perdure_step){PERDURE_EVICT, core, line, 0, 0});
+    run_step(context, run, &(struct perdure_step){PERDURE_DISCARD, 0, line, 0, 0});
+}
+
 static void reduced_settle(struct context *context, struct run *run)
 {
     settle(context, run, true);
+    uint64_t lines = run->cpu.discard ? 0 : lines_worth_evicting(&context->plan, run);
+    for (uint32_t line = 0; line < run->machine.hops.line_count; line++)
+        if ((lines & bit(line)) && may_lose_owner(run, line))
+            drop_line(context, run, line);
 }
 
 static bool make(struct context *context, struct run *run, const struct move *move)
@@ -232,17 +258,34 @@ static void put_core(const struct perdure_machine *machine, uint32_t core, measu
     }
 }
 
+/* As run_key(), but with no register whose value has ceased to matter. */
+static void put_live(const struct plan *plan, const struct run *run, struct key *key)
+{
+    struct set live = {0};
+    key_put(key, (uint64_t)run->cpu.stalled << 1 | run->cpu.crashed);
+    for (uint32_t thread = 0; thread < plan->observer; thread++) {
+        key_put(key, run->cpu.pc[thread]);
+        set_add_all(&live, &plan->threads[thread].outlooks[run->cpu.pc[thread]].registers);
+    }
+    for (uint32_t reg = 0; reg < plan->program->register_count; reg++)
+        if (set_has(&live, reg))
+            key_put(key, (uint64_t)run->cpu.registers[reg]);
+    for (uint32_t loop = 0; loop < plan->loop_count; loop++)
+        key_put(key, run->cpu.jumps[loop]);
+    key_put_sparse(key, run->machine.cells, run->machine.location_count * sizeof(struct cell));
+}
+
 static void put_run(const struct plan *plan, const struct run *run, bool reduce, struct key *key)
 {
     const struct perdure_machine *machine = &run->machine;
     const struct hops *hops = &machine->hops;
-    run_key(plan, run, key);
+    (reduce ? put_live : run_key)(plan, run, key);
     put_stores(hops->queue, hops->queue_length, key);
     for (uint32_t core = 0; core < machine->thread_count; core++)
         put_core(machine, core, reduce ? by_order : exactly, key);
     for (uint32_t line = 0; line < hops->line_count; line++) {
         struct hops_line entry = hops->lines[line];
-        if (reduce && is_inert(run, line))
+        if (reduce && (is_inert(run, line) || may_lose_owner(run, line)))
             entry = (struct hops_line){0, UNCACHED, NO_CORE};
         key_put(key, (uint64_t)entry.holders << 7 | (uint64_t)entry.owner << 2 | entry.state);
     }
