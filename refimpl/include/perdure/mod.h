@@ -1,0 +1,349 @@
+/*
+ * Minimally Ordered Durable datastructures (Haria 2019, chapter 4): a map, a
+ * set, a vector, a stack and a queue that live in a file and survive crashes.
+ *
+ *     struct mod_heap *heap;
+ *     struct mod_ds *users;
+ *     mod_open("app.heap", &(struct mod_options){.create_size = 64 << 20}, &heap);
+ *     mod_map(heap, "users", &users);
+ *     mod_map_put(users, mod_text("ada"), mod_text("analyst"));
+ *     mod_close(heap);
+ *
+ * Link with `pkg-config --cflags --libs perdure-mod`, or in CMake with
+ * find_package(perdure-mod) and perdure::mod.
+ *
+ * WHAT A CRASH LEAVES
+ *
+ * An update never overwrites what is committed. It builds a shadow that shares
+ * all it can with the old version, fences once, and then stores one word.
+ *
+ *   - Commits are atomic, and survive in the order in which they were made,
+ *     whichever threads made them and whichever structures they changed.
+ *   - A power failure can lose the last commit that returned, and no other.
+ *     mod_sync() makes that one durable too: call it before you tell anyone.
+ *   - The death of the process alone loses no commit that returned.
+ *
+ * This holds on DAX, where a fence is cache-line flushes and an sfence, and on
+ * an ordinary filesystem, where it is an msync.
+ *
+ * TWO INTERFACES
+ *
+ * Single-versioned: each update is a commit of its own.
+ *
+ * Multi-versioned: updates between mod_begin() and mod_commit() are one commit,
+ * and those after the first change its shadow in place. mod_copy() keeps any
+ * version at no cost, and mod_assign() gives it to a name.
+ *
+ * THREADS
+ *
+ * A heap has one reader-writer lock, which every function takes as it needs.
+ * Any number of threads may share a heap and its named structures. A section
+ * holds the lock from mod_begin() to its end. A copy or an iterator belongs to
+ * one thread at a time, and reading it takes no lock, so it goes on beside a
+ * writer. One process has a heap open at a time; a child of fork() must not
+ * use its parent's.
+ *
+ * ERRORS
+ *
+ * A function that fails changes no structure. Besides the errors named at each:
+ *
+ *   MOD_WRONG_KIND  the function is for another kind of structure
+ *   MOD_DROPPED     the structure was dropped, or made in a section that was undone
+ *
+ * and from every update:
+ *
+ *   MOD_FULL, MOD_NO_MEMORY, MOD_TOO_LARGE
+ *                   In a section, these undo all of it. Its later updates and
+ *                   its mod_commit() return the same error.
+ *   MOD_IO_FAILED   The file could not be written, so it holds this commit or
+ *                   one of the two before. Reads go on working. To update, close
+ *                   the heap and open it again.
+ */
+#ifndef PERDURE_MOD_H
+#define PERDURE_MOD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+enum mod_status {
+    MOD_OK,
+    MOD_NOT_FOUND,      /* no such key, index or name, or no more elements */
+    MOD_SHORT_BUFFER,   /* see struct mod_buffer */
+    MOD_INVALID,        /* an argument is out of range, or a call is out of turn */
+    MOD_WRONG_KIND,     /* not that kind of structure, or not that element size */
+    MOD_DROPPED,        /* the structure no longer exists */
+    MOD_FULL,           /* the heap has no room */
+    MOD_TOO_MANY_NAMES, /* see mod_options.max_names */
+    MOD_TOO_LARGE,      /* a string is over MOD_MAX_BYTES, or a count over MOD_MAX_COUNT */
+    MOD_NO_MEMORY,      /* malloc failed */
+    MOD_IO_FAILED,      /* the file could not be made durable */
+    MOD_SYSTEM,         /* a system call failed, and errno says why */
+    MOD_BUSY,           /* the heap is open already, in this process or another */
+    MOD_BLANK,          /* the file is empty, all zeros, or a heap whose creation was cut off */
+    MOD_FOREIGN,        /* the file is not a heap */
+    MOD_NEWER,          /* the heap is in a later format than MOD_FORMAT_VERSION */
+    MOD_TRUNCATED,      /* the file is shorter than its header says */
+    MOD_CORRUPT         /* the header, a name or live data fails its check */
+};
+
+/* A short phrase in lower case, such as "the heap is full". Never NULL. */
+const char *mod_status_text(enum mod_status status);
+
+#define MOD_FORMAT_VERSION 1
+#define MOD_MIN_HEAP_SIZE (UINT64_C(16) << 10)
+#define MOD_MAX_HEAP_SIZE (UINT64_C(255) << 30)
+#define MOD_MAX_BYTES ((size_t)1 << 30) /* in a key, a value or an element */
+#define MOD_MAX_COUNT UINT32_MAX        /* elements in a structure */
+#define MOD_MAX_NAME 59                 /* bytes in a name */
+#define MOD_MAX_NAMES 4096
+
+/* Any bytes, zeros among them. `data` may be NULL if `size` is 0. */
+struct mod_bytes {
+    const void *data;
+    size_t size;
+};
+
+/* A C string, without its terminator. */
+static inline struct mod_bytes mod_text(const char *text)
+{
+    struct mod_bytes bytes = {text, strlen(text)};
+    return bytes;
+}
+
+/*
+ * Where a read puts its result. It sets `size`, and copies that many bytes to
+ * `data`. If they exceed `capacity` it copies nothing, removes nothing and fails
+ * with MOD_SHORT_BUFFER. Pass NULL for a buffer when the bytes are not wanted.
+ */
+struct mod_buffer {
+    void *data;
+    size_t capacity;
+    size_t size;
+};
+
+/* The bytes of a variable, and a buffer that fills one. These two are for C only. */
+#define MOD_BYTES(variable) ((struct mod_bytes){&(variable), sizeof(variable)})
+#define MOD_INTO(variable) (&(struct mod_buffer){&(variable), sizeof(variable), 0})
+
+/* ---- Heaps ---- */
+
+struct mod_heap;
+
+/* These shape a new heap. An existing one keeps its own. */
+struct mod_options {
+    /* If not 0, a file that is missing or blank becomes a heap of this many bytes,
+     * rounded up to whole pages. A heap does not grow. */
+    uint64_t create_size;
+    /* How many structures and parents can have names. 0 means 64. */
+    uint32_t max_names;
+    /* Where an adversary chooses the keys, pick this at random. */
+    uint64_t hash_seed;
+};
+
+/*
+ * Opens a heap and recovers it: checks all live data, counts references, and
+ * frees the rest. That takes time linear in the live data. `options` may be NULL.
+ *
+ * Fails with MOD_BUSY, MOD_BLANK, MOD_FOREIGN, MOD_NEWER, MOD_TRUNCATED or
+ * MOD_CORRUPT, having left the file as it was; or with MOD_INVALID, MOD_SYSTEM,
+ * MOD_NO_MEMORY or MOD_IO_FAILED. A crash during creation leaves a file that is
+ * a heap or is blank, so the same call works afterwards.
+ */
+enum mod_status mod_open(const char *path, const struct mod_options *options,
+                         struct mod_heap **heap);
+
+/*
+ * Undoes this thread's section if one is open, syncs, and frees the heap with
+ * all its handles, even if it fails with MOD_IO_FAILED. Close iterators first.
+ * No other thread may be using the heap. Accepts NULL.
+ */
+enum mod_status mod_close(struct mod_heap *heap);
+
+/*
+ * Makes every commit so far durable, whichever thread made it. That is one
+ * fence, or none if they are durable already. Fails with MOD_IO_FAILED.
+ */
+enum mod_status mod_sync(struct mod_heap *heap);
+
+struct mod_stats {
+    uint64_t capacity;      /* bytes that the heap has for nodes */
+    uint64_t live_bytes;    /* in versions that a name, a copy or a section holds */
+    uint64_t retired_bytes; /* in older versions, to be freed at the next fence */
+    bool uses_msync;        /* the file is not on persistent memory */
+
+    /* Since mod_open() returned. */
+    uint64_t fences;
+    uint64_t flushed_lines;
+    uint64_t single_commits;
+    uint64_t sibling_commits;
+    uint64_t unrelated_commits;
+};
+
+struct mod_stats mod_heap_stats(struct mod_heap *heap);
+
+/* ---- Names ---- */
+
+/* A handle on a structure. A named one lasts until mod_drop() or mod_close(). */
+struct mod_ds;
+
+enum mod_kind { MOD_NONE, MOD_MAP, MOD_SET, MOD_VECTOR, MOD_STACK, MOD_QUEUE };
+
+/*
+ * Each finds the structure of that name, or else makes an empty one, which is
+ * an update. A name has 1 to MOD_MAX_NAME bytes.
+ *
+ * "travel/cars" and "travel/rooms" are siblings under the parent "travel/".
+ * Name structures so if they change together: see mod_commit(). A name has at
+ * most one slash, at neither end.
+ *
+ * Fail with MOD_INVALID, MOD_TOO_MANY_NAMES, or MOD_WRONG_KIND if the name is
+ * that of something else.
+ */
+enum mod_status mod_map(struct mod_heap *heap, const char *name, struct mod_ds **map);
+enum mod_status mod_set(struct mod_heap *heap, const char *name, struct mod_ds **set);
+enum mod_status mod_stack(struct mod_heap *heap, const char *name, struct mod_ds **stack);
+enum mod_status mod_queue(struct mod_heap *heap, const char *name, struct mod_ds **queue);
+enum mod_status mod_vector(struct mod_heap *heap, const char *name, size_t element_size,
+                           struct mod_ds **vector);
+
+/* Finds a structure of any kind, and makes none. Fails with MOD_NOT_FOUND or MOD_INVALID. */
+enum mod_status mod_find(struct mod_heap *heap, const char *name, struct mod_ds **ds);
+
+/*
+ * Lists the names: start with `*position` at 0, and call until MOD_NOT_FOUND.
+ * `name` gets a terminated string.
+ */
+enum mod_status mod_next_name(struct mod_heap *heap, size_t *position, char name[MOD_MAX_NAME + 1]);
+
+/*
+ * Removes a structure and its name. Once that is committed, the handle must not
+ * be used: it may come to stand for another name. Fails with MOD_INVALID on a copy.
+ */
+enum mod_status mod_drop(struct mod_ds *ds);
+
+/* ---- Every structure ---- */
+
+/* MOD_NONE and 0 for one that is dropped. Both take constant time. */
+enum mod_kind mod_kind_of(struct mod_ds *ds);
+size_t mod_count(struct mod_ds *ds);
+
+/*
+ * Removes every element. This, and every other update that removes, may use a
+ * small reserve of the heap, so that a full heap can be emptied.
+ */
+enum mod_status mod_clear(struct mod_ds *ds);
+
+/* ---- Maps and sets: hash tries (CHAMP), O(log n) ---- */
+
+/* Inserts, or replaces the key's value. */
+enum mod_status mod_map_put(struct mod_ds *map, struct mod_bytes key, struct mod_bytes value);
+
+/* These fail with MOD_NOT_FOUND. */
+enum mod_status mod_map_get(struct mod_ds *map, struct mod_bytes key, struct mod_buffer *value);
+enum mod_status mod_map_remove(struct mod_ds *map, struct mod_bytes key);
+
+/* Adding a member again succeeds, and commits nothing. */
+enum mod_status mod_set_add(struct mod_ds *set, struct mod_bytes key);
+
+/* These fail with MOD_NOT_FOUND. */
+enum mod_status mod_set_find(struct mod_ds *set, struct mod_bytes key);
+enum mod_status mod_set_remove(struct mod_ds *set, struct mod_bytes key);
+
+/* ---- Vectors: radix trees of elements of one size, O(log n) ---- */
+
+/*
+ * These fail with MOD_NOT_FOUND past the end, and with MOD_INVALID if an element
+ * is not of the vector's size. Push and pop work at the end.
+ */
+enum mod_status mod_vector_get(struct mod_ds *vector, size_t index, struct mod_buffer *element);
+enum mod_status mod_vector_set(struct mod_ds *vector, size_t index, struct mod_bytes element);
+enum mod_status mod_vector_swap(struct mod_ds *vector, size_t first, size_t second);
+enum mod_status mod_vector_push(struct mod_ds *vector, struct mod_bytes element);
+enum mod_status mod_vector_pop(struct mod_ds *vector, struct mod_buffer *element);
+
+/* ---- Stacks, O(1), and queues, O(1) on average and O(log n) at worst ---- */
+
+/* Peek and pop fail with MOD_NOT_FOUND if there is no element. */
+enum mod_status mod_stack_push(struct mod_ds *stack, struct mod_bytes element);
+enum mod_status mod_stack_peek(struct mod_ds *stack, struct mod_buffer *element);
+enum mod_status mod_stack_pop(struct mod_ds *stack, struct mod_buffer *element);
+
+enum mod_status mod_queue_push(struct mod_ds *queue, struct mod_bytes element);
+enum mod_status mod_queue_peek(struct mod_ds *queue, struct mod_buffer *element);
+enum mod_status mod_queue_pop(struct mod_ds *queue, struct mod_buffer *element);
+
+/* ---- Iteration ---- */
+
+struct mod_iterator;
+
+/* These point into the heap, at any alignment, and last until the iterator is closed. */
+struct mod_item {
+    struct mod_bytes key;   /* of a map or a set */
+    struct mod_bytes value; /* of a map; or an element of a vector, a stack or a queue */
+};
+
+/*
+ * Iterates over the version that the structure has now, whatever happens to it
+ * later: a vector by index, a stack or a queue in the order of popping, a map
+ * or a set in no useful order. Fails with MOD_NO_MEMORY.
+ */
+enum mod_status mod_iterate(struct mod_ds *ds, struct mod_iterator **iterator);
+
+/* Fails with MOD_NOT_FOUND at the end, or MOD_DROPPED if the version was a shadow now undone. */
+enum mod_status mod_next(struct mod_iterator *iterator, struct mod_item *item);
+
+/* Accepts NULL. */
+void mod_iterator_close(struct mod_iterator *iterator);
+
+/* ---- Sections and versions ---- */
+
+/*
+ * Opens a failure-atomic section. Until it ends, this thread sees its own
+ * updates, and other threads wait. Fails with MOD_INVALID if this thread has one
+ * open on the heap, or with MOD_IO_FAILED.
+ */
+enum mod_status mod_begin(struct mod_heap *heap);
+
+/*
+ * Ends the section, whether or not it fails, by the cheapest commit that serves:
+ *
+ *   one structure changed       CommitSingle     1 fence
+ *   only siblings changed       CommitSiblings   1 fence
+ *   anything else               CommitUnrelated  3 fences
+ *
+ * Fails as an update does, or with MOD_INVALID if this thread has no section open.
+ */
+enum mod_status mod_commit(struct mod_heap *heap);
+
+/* Undoes and ends this thread's section, if it has one. */
+void mod_abort(struct mod_heap *heap);
+
+/*
+ * Makes a structure with no name that holds the version that `ds` has now, in
+ * constant time. It can be read and updated as any other, and neither affects
+ * the other. It does not outlive the process. Fails with MOD_NO_MEMORY.
+ */
+enum mod_status mod_copy(struct mod_ds *ds, struct mod_ds **copy);
+
+/*
+ * An update that gives `target` the version that `source` has now, and copies no
+ * element. They must be of one kind and element size. Fails with MOD_INVALID if
+ * they are in different heaps.
+ */
+enum mod_status mod_assign(struct mod_ds *target, struct mod_ds *source);
+
+/* Frees a copy, and all that only it held. Ignores NULL and named structures. */
+void mod_release(struct mod_ds *copy);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,113 @@
+/* Opening, syncing and closing a heap. */
+#include "commit.h"
+#include "section.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static bool init_lock(pthread_rwlock_t *lock)
+{
+    pthread_rwlockattr_t attributes;
+    if (pthread_rwlockattr_init(&attributes) != 0)
+        return false;
+#ifdef __GLIBC__
+    /* By default, busy readers would keep a writer out for ever. */
+    pthread_rwlockattr_setkind_np(&attributes, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
+#endif
+    bool made = pthread_rwlock_init(lock, &attributes) == 0;
+    pthread_rwlockattr_destroy(&attributes);
+    return made;
+}
+
+static enum mod_status init_tables(struct mod_heap *heap)
+{
+    heap->named = calloc(heap->slots, sizeof *heap->named);
+    if (!heap->named)
+        return MOD_NO_MEMORY;
+    for (uint32_t slot = 0; slot < heap->slots; slot++)
+        heap->named[slot] = (struct mod_ds){.heap = heap, .slot = slot};
+    return mod_space_init(&heap->space, first_node_line(heap->slots), heap->medium.size / LINE);
+}
+
+static void destroy(struct mod_heap *heap)
+{
+    int cause = errno;
+    while (heap->copies) {
+        struct mod_ds *copy = heap->copies;
+        heap->copies = copy->next_copy;
+        free(copy);
+    }
+    free(heap->fresh);
+    free(heap->named);
+    mod_space_destroy(&heap->space);
+    mod_medium_unmap(&heap->medium);
+    if (heap->file >= 0)
+        close(heap->file);
+    pthread_rwlock_destroy(&heap->lock);
+    free(heap);
+    errno = cause;
+}
+
+enum mod_status mod_open(const char *path, const struct mod_options *options,
+                         struct mod_heap **heap)
+{
+    *heap = NULL;
+    struct mod_heap *made = calloc(1, sizeof *made);
+    if (!made || !init_lock(&made->lock)) {
+        free(made);
+        return MOD_NO_MEMORY;
+    }
+    made->file = -1;
+    enum mod_status status =
+        mod_file_open(made, path, options ? options : &(struct mod_options){0});
+    if (!status)
+        status = init_tables(made);
+    if (!status)
+        status = mod_recover(made);
+    if (status) {
+        destroy(made);
+        return status;
+    }
+    made->medium.fences = made->medium.flushed_lines = 0;
+    *heap = made;
+    return MOD_OK;
+}
+
+enum mod_status mod_sync(struct mod_heap *heap)
+{
+    bool locked = mod_section_lock(heap);
+    if (heap->unsettled && !heap->medium.failed)
+        mod_commit_settle(heap);
+    bool failed = heap->medium.failed;
+    mod_section_unlock(heap, locked);
+    return failed ? MOD_IO_FAILED : MOD_OK;
+}
+
+enum mod_status mod_close(struct mod_heap *heap)
+{
+    if (!heap)
+        return MOD_OK;
+    mod_abort(heap);
+    enum mod_status status = mod_sync(heap);
+    destroy(heap);
+    return status;
+}
+
+struct mod_stats mod_heap_stats(struct mod_heap *heap)
+{
+    bool locked = lock_shared(heap);
+    struct mod_stats stats = {
+        .capacity = (heap->space.end - heap->space.first) * LINE,
+        .live_bytes = (heap->space.used - heap->retired_lines) * LINE,
+        .retired_bytes = heap->retired_lines * LINE,
+        .uses_msync = heap->medium.uses_msync,
+        .fences = heap->medium.fences,
+        .flushed_lines = heap->medium.flushed_lines,
+        .single_commits = heap->single_commits,
+        .sibling_commits = heap->sibling_commits,
+        .unrelated_commits = heap->unrelated_commits,
+    };
+    unlock_shared(heap, locked);
+    return stats;
+}

@@ -1,0 +1,91 @@
+/* An open heap. All of this is in DRAM, and recovery builds it anew. */
+#ifndef MOD_HEAP_H
+#define MOD_HEAP_H
+
+#include "format.h"
+#include "medium.h"
+#include "space.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#define NO_SLOT UINT32_MAX
+
+/* A named structure, a parent of siblings, or a copy. */
+struct mod_ds {
+    struct mod_heap *heap;
+    node_id working;   /* the version that reads and updates see */
+    node_id committed; /* holds a reference; equal to `working` between sections */
+    uint32_t slot;     /* of its name; NO_SLOT for a copy */
+    bool changed;      /* it is in the heap's list of those */
+    bool released;     /* a copy that goes when the section ends */
+    bool is_parent;
+    struct mod_ds *parent; /* of a sibling, whose own root word is then empty */
+    struct mod_ds *next_changed;
+    struct mod_ds *next_copy, **link_to_copy;
+};
+
+/* A node of the open section, and the committed node of which it is a changed copy, if any. */
+struct fresh {
+    node_id id;
+    node_id origin;
+};
+
+struct mod_heap {
+    struct medium medium;
+    uint64_t hash_seed;
+    uint32_t slots;
+    int file;
+
+    _Atomic(pthread_t) writer; /* the thread that holds `lock` exclusively, or 0 */
+    pthread_rwlock_t lock;     /* guards all below, and the named handles */
+
+    struct space space;
+    struct mod_ds *named; /* by slot */
+    uint32_t slots_used;  /* no later slot has been in use */
+    struct mod_ds *copies;
+
+    /* Left by the last commit for the next fence: see commit.c. */
+    uint64_t *unsettled;
+    node_id retired;
+    size_t retired_lines;
+
+    /* The open section. */
+    enum mod_status failure;
+    bool removing; /* so the reserve may be used */
+    struct mod_ds *changed;
+    struct fresh *fresh;
+    uint32_t fresh_count, fresh_capacity;
+    uint32_t fresh_shared; /* this many of them may be in more than one version */
+
+    uint64_t single_commits, sibling_commits, unrelated_commits;
+};
+
+static inline struct node *node_at(const struct mod_heap *heap, node_id id)
+{
+    return (struct node *)(heap->medium.base + (size_t)id * LINE);
+}
+
+static inline struct tally *tally_of(const struct mod_heap *heap, node_id id)
+{
+    return &heap->space.tallies[id];
+}
+
+static inline uint64_t *word_at(const struct mod_heap *heap, uint32_t word)
+{
+    return (uint64_t *)(heap->medium.base + LINE) + word;
+}
+
+static inline struct name *name_at(const struct mod_heap *heap, uint32_t slot)
+{
+    return (struct name *)(heap->medium.base + (first_name_line(heap->slots) + slot) * LINE);
+}
+
+/* Opens and locks the file, creates a heap in it if need be, checks its header and maps it. */
+enum mod_status mod_file_open(struct mod_heap *heap, const char *path,
+                              const struct mod_options *options);
+
+/* Builds the rest of the heap from the file, which it changes only if all is well. */
+enum mod_status mod_recover(struct mod_heap *heap);
+
+#endif

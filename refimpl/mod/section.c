@@ -1,0 +1,186 @@
+/* Failure-atomic sections, and the copies that keep versions. */
+#include "section.h"
+
+#include "commit.h"
+#include "counts.h"
+#include "shadow.h"
+#include "structure.h"
+
+#include <stdlib.h>
+
+bool mod_section_lock(struct mod_heap *heap)
+{
+    if (is_writer(heap))
+        return false;
+    pthread_rwlock_wrlock(&heap->lock);
+    atomic_store_explicit(&heap->writer, pthread_self(), memory_order_relaxed);
+    return true;
+}
+
+void mod_section_unlock(struct mod_heap *heap, bool locked)
+{
+    if (locked) {
+        atomic_store_explicit(&heap->writer, 0, memory_order_relaxed);
+        pthread_rwlock_unlock(&heap->lock);
+    }
+}
+
+void mod_section_track(struct mod_ds *ds)
+{
+    if (!ds->changed) {
+        ds->changed = true;
+        ds->next_changed = ds->heap->changed;
+        ds->heap->changed = ds;
+    }
+}
+
+static void free_copy(struct mod_ds *copy)
+{
+    mod_counts_drop(copy->heap, copy->committed);
+    *copy->link_to_copy = copy->next_copy;
+    if (copy->next_copy)
+        copy->next_copy->link_to_copy = copy->link_to_copy;
+    free(copy);
+}
+
+/* Forgets all that is not committed. */
+static void reset(struct mod_heap *heap)
+{
+    mod_shadow_finish(heap);
+    while (heap->changed) {
+        struct mod_ds *ds = heap->changed;
+        heap->changed = ds->next_changed;
+        ds->changed = false;
+        ds->working = ds->committed;
+        if (ds->released)
+            free_copy(ds);
+    }
+}
+
+static enum mod_status end_section(struct mod_heap *heap, bool commit)
+{
+    if (commit && !heap->failure) {
+        for (struct mod_ds *ds = heap->changed; ds; ds = ds->next_changed) {
+            if (ds->parent && ds->working != ds->committed)
+                mod_section_track(ds->parent);
+        }
+        mod_commit_changes(heap);
+    }
+    reset(heap);
+    enum mod_status status = heap->medium.failed ? MOD_IO_FAILED : heap->failure;
+    heap->failure = MOD_OK;
+    mod_section_unlock(heap, true);
+    return status;
+}
+
+enum mod_status mod_begin(struct mod_heap *heap)
+{
+    if (!mod_section_lock(heap))
+        return MOD_INVALID;
+    return heap->medium.failed ? end_section(heap, false) : MOD_OK;
+}
+
+enum mod_status mod_commit(struct mod_heap *heap)
+{
+    return is_writer(heap) ? end_section(heap, true) : MOD_INVALID;
+}
+
+void mod_abort(struct mod_heap *heap)
+{
+    if (is_writer(heap))
+        end_section(heap, false);
+}
+
+struct access mod_section_join(struct mod_heap *heap, enum effect effect)
+{
+    struct access update = {.heap = heap, .locked = mod_section_lock(heap)};
+    heap->removing = effect == REMOVES;
+    update.status = heap->medium.failed ? MOD_IO_FAILED : heap->failure;
+    return update;
+}
+
+struct access mod_update_begin(struct mod_ds *ds, enum mod_kind kind, enum effect effect)
+{
+    struct access update = mod_section_join(ds->heap, effect);
+    if (!update.status)
+        access_check(&update, ds, kind);
+    if (!update.status && effect == ADDS && update.top->count == MOD_MAX_COUNT)
+        update.status = ds->heap->failure = MOD_TOO_LARGE;
+    if (!update.status)
+        mod_section_track(ds);
+    return update;
+}
+
+enum mod_status mod_update_end(const struct access *update)
+{
+    struct mod_heap *heap = update->heap;
+    enum mod_status failure = heap->failure;
+    if (update->locked)
+        failure = end_section(heap, update->status == MOD_OK);
+    else if (failure)
+        reset(heap);
+    return failure ? failure : update->status;
+}
+
+enum mod_status mod_copy(struct mod_ds *ds, struct mod_ds **copy)
+{
+    struct mod_heap *heap = ds->heap;
+    struct mod_ds *made = malloc(sizeof *made);
+    if (!made)
+        return MOD_NO_MEMORY;
+    bool locked = mod_section_lock(heap);
+    node_id version = ds->working;
+    if (version) {
+        *made = (struct mod_ds){.heap = heap, .working = version, .slot = NO_SLOT};
+        made->link_to_copy = &heap->copies;
+        made->next_copy = heap->copies;
+        if (heap->copies)
+            heap->copies->link_to_copy = &made->next_copy;
+        *copy = heap->copies = made;
+
+        if (version == ds->committed) {
+            made->committed = version;
+            mod_counts_hold(heap, version);
+        } else {
+            mod_section_track(made);
+            mod_shadow_share(heap);
+        }
+    } else {
+        free(made);
+    }
+    mod_section_unlock(heap, locked);
+    return version ? MOD_OK : MOD_DROPPED;
+}
+
+void mod_release(struct mod_ds *copy)
+{
+    if (!copy || copy->slot != NO_SLOT)
+        return;
+    struct mod_heap *heap = copy->heap;
+    if (mod_section_lock(heap)) {
+        free_copy(copy);
+        mod_section_unlock(heap, true);
+    } else {
+        /* A shadow of this section may rely on the copy's reference. */
+        copy->released = true;
+        copy->working = 0;
+        mod_section_track(copy);
+    }
+}
+
+enum mod_status mod_assign(struct mod_ds *target, struct mod_ds *source)
+{
+    struct mod_heap *heap = target->heap;
+    if (source->heap != heap)
+        return MOD_INVALID;
+    struct access update = mod_update_begin(target, MOD_NONE, REPLACES);
+    if (!update.status && !source->working)
+        update.status = MOD_DROPPED;
+    if (!update.status && !same_type(type_of(update.top), type_of(node_at(heap, source->working))))
+        update.status = MOD_WRONG_KIND;
+    if (!update.status) {
+        target->working = source->working;
+        mod_shadow_share(heap);
+    }
+    return mod_update_end(&update);
+}

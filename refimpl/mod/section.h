@@ -1,0 +1,81 @@
+/* The lock, and the frame round every read and every update of a structure. */
+#ifndef MOD_SECTION_H
+#define MOD_SECTION_H
+
+#include "heap.h"
+
+static inline bool is_writer(const struct mod_heap *heap)
+{
+    return pthread_equal(atomic_load_explicit(&heap->writer, memory_order_relaxed), pthread_self());
+}
+
+/* Each lock does nothing inside this thread's section, and returns what its unlock needs. */
+
+static inline bool lock_shared(struct mod_heap *heap)
+{
+    return !is_writer(heap) && pthread_rwlock_rdlock(&heap->lock) == 0;
+}
+
+static inline void unlock_shared(struct mod_heap *heap, bool locked)
+{
+    if (locked)
+        pthread_rwlock_unlock(&heap->lock);
+}
+
+bool mod_section_lock(struct mod_heap *heap);
+void mod_section_unlock(struct mod_heap *heap, bool locked);
+
+/* A read or an update in progress. It is begun, and then ended whatever its status. */
+struct access {
+    struct mod_heap *heap;
+    enum mod_status status;
+    bool locked;
+    const struct node *top; /* of the working version as it began, if the status was MOD_OK */
+};
+
+/* Checks that the structure exists and is of that kind. MOD_NONE stands for any. */
+static inline void access_check(struct access *access, const struct mod_ds *ds, enum mod_kind kind)
+{
+    access->top = node_at(ds->heap, ds->working);
+    if (!ds->working)
+        access->status = MOD_DROPPED;
+    else if (kind != MOD_NONE && access->top->kind != kind)
+        access->status = MOD_WRONG_KIND;
+}
+
+static inline struct access read_begin(const struct mod_ds *ds, enum mod_kind kind)
+{
+    struct access read = {.heap = ds->heap, .locked = ds->slot != NO_SLOT && lock_shared(ds->heap)};
+    access_check(&read, ds, kind);
+    return read;
+}
+
+static inline enum mod_status read_end(const struct access *read)
+{
+    unlock_shared(read->heap, read->locked);
+    return read->status;
+}
+
+enum effect { ADDS, REPLACES, REMOVES };
+
+/* Joins this thread's section, or else opens one for this update alone. */
+struct access mod_section_join(struct mod_heap *heap, enum effect effect);
+
+/* The same, for an update that will change ds->working. */
+struct access mod_update_begin(struct mod_ds *ds, enum mod_kind kind, enum effect effect);
+
+/* Commits, if the section is the update's own. Returns the status of it all. */
+enum mod_status mod_update_end(const struct access *update);
+
+/* Lists a handle among those that the section may change. */
+void mod_section_track(struct mod_ds *ds);
+
+/* Whether a string is within MOD_MAX_BYTES. If not, the section has failed. */
+static inline bool fits(struct mod_heap *heap, struct mod_bytes bytes)
+{
+    if (bytes.size > MOD_MAX_BYTES)
+        heap->failure = MOD_TOO_LARGE;
+    return !heap->failure;
+}
+
+#endif
