@@ -165,10 +165,11 @@ void mod_commit_changes(struct mod_heap *heap)
         mod_commit_settle(heap);
     }
 
-    mod_counts_drop(heap, log);
     for (struct mod_ds *ds = heap->changed; ds; ds = ds->next_changed) {
         mod_counts_drop(heap, ds->committed);
         ds->committed = ds->working;
     }
     mod_counts_disinherit(heap);
+    mod_shadow_finish(heap);
+    mod_counts_drop(heap, log); /* only now that it is not fresh, or it would be freed at once */
 }

@@ -30,7 +30,7 @@ enum mod_status mod_medium_map(struct medium *medium, int file, size_t size)
     struct pmem2_map *map = NULL;
     int error = map_file(&map, file, size);
     if (error) {
-        errno = pmem2_err_to_errno(error);
+        errno = error > PMEM2_E_UNKNOWN ? -error : ENOTSUP; /* its own codes are the lowest */
         return MOD_SYSTEM;
     }
     *medium = (struct medium){
