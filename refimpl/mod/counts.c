@@ -1,29 +1,50 @@
 #include "counts.h"
 
-struct span {
-    size_t first, end;
-};
+static size_t common_prefix(const node_id *a, const node_id *b, size_t limit)
+{
+    enum { STRIDE = 8 };
+    size_t length = 0;
+    while (length + STRIDE <= limit && memcmp(a + length, b + length, STRIDE * sizeof *a) == 0)
+        length += STRIDE;
+    while (length < limit && a[length] == b[length])
+        length++;
+    return length;
+}
+
+static bool append(struct few_links *few, node_id link)
+{
+    if (few->count == FEW)
+        return false;
+    few->links[few->count++] = link;
+    return true;
+}
 
 /*
- * The links of `node` that lie between the prefix and the suffix that it has in
- * common with `other`. Swapping the two gives the same prefix and suffix.
+ * Pairs equal links of a copy and its origin, and lists the rest of each. Fails if
+ * they are many. Any pairing is sound. This one is greedy, and sees through a link
+ * that was added, removed, replaced or moved.
  */
-static struct span own_links(const struct mod_heap *heap, node_id id, node_id other_id)
+static bool compare(const struct mod_heap *heap, struct fresh *copy)
 {
-    const struct node *node = node_at(heap, id);
-    struct span own = {0, node->links};
-    if (!other_id || node->links == 0)
-        return own;
+    const struct node *node = node_at(heap, copy->id), *origin = node_at(heap, copy->origin);
+    const node_id *mine = links_of(node), *theirs = links_of(origin);
+    size_t my_rest = node->links, their_rest = origin->links;
+    copy->gained.count = copy->lost.count = 0;
+    for (;;) {
+        size_t paired = common_prefix(mine, theirs, my_rest < their_rest ? my_rest : their_rest);
+        mine += paired, my_rest -= paired;
+        theirs += paired, their_rest -= paired;
+        if (my_rest == 0 && their_rest == 0)
+            return true;
 
-    const node_id *mine = links_of(node), *theirs = links_of(node_at(heap, other_id));
-    size_t their_end = node_at(heap, other_id)->links;
-    size_t shorter = own.end < their_end ? own.end : their_end;
-    while (own.first < shorter && mine[own.first] == theirs[own.first])
-        own.first++;
-    for (size_t left = shorter - own.first; left && mine[own.end - 1] == theirs[--their_end];
-         left--)
-        own.end--;
-    return own;
+        bool only_gains = their_rest == 0 || (my_rest > 1 && mine[1] == theirs[0]);
+        bool only_loses = !only_gains && (my_rest == 0 || (their_rest > 1 && *mine == theirs[1]));
+        if ((!only_loses && !append(&copy->gained, *mine++)) ||
+            (!only_gains && !append(&copy->lost, *theirs++)))
+            return false;
+        my_rest -= !only_loses;
+        their_rest -= !only_gains;
+    }
 }
 
 /*
@@ -34,48 +55,53 @@ static struct span own_links(const struct mod_heap *heap, node_id id, node_id ot
 void mod_counts_hold(struct mod_heap *heap, node_id id) /* NOLINT(misc-no-recursion) */
 {
     while (id && tally_of(heap, id)->references++ == 0) {
-        node_id origin = heap->fresh[tally_of(heap, id)->note].origin;
-        if (origin && tally_of(heap, origin)->note == 0)
-            tally_of(heap, origin)->note = id;
-        else
-            origin = 0;
-
-        struct span own = own_links(heap, id, origin);
         const node_id *links = links_of(node_at(heap, id));
-        for (; own.first + 1 < own.end; own.first++)
-            mod_counts_hold(heap, links[own.first]);
-        id = own.first < own.end ? links[own.first] : 0;
+        size_t count = node_at(heap, id)->links;
+        struct fresh *copy = &heap->fresh[tally_of(heap, id)->note];
+        if (copy->origin && tally_of(heap, copy->origin)->note == 0 && compare(heap, copy)) {
+            tally_of(heap, copy->origin)->note = id;
+            links = copy->gained.links;
+            count = copy->gained.count;
+        }
+        for (; count > 1; count--)
+            mod_counts_hold(heap, *links++);
+        id = count ? *links : 0;
     }
 }
 
 void mod_counts_drop(struct mod_heap *heap, node_id id) /* NOLINT(misc-no-recursion) */
 {
     while (id && --tally_of(heap, id)->references == 0) {
-        struct span own = own_links(heap, id, tally_of(heap, id)->note);
+        const node_id *links = links_of(node_at(heap, id));
+        size_t count = node_at(heap, id)->links;
+        node_id heir = tally_of(heap, id)->note;
+        if (heir) {
+            const struct few_links *lost = &heap->fresh[tally_of(heap, heir)->note].lost;
+            links = lost->links;
+            count = lost->count;
+        }
         tally_of(heap, id)->note = heap->retired;
         heap->retired = id;
         heap->retired_lines += lines_for(size_of(node_at(heap, id)));
 
-        const node_id *links = links_of(node_at(heap, id));
-        for (; own.first + 1 < own.end; own.first++)
-            mod_counts_drop(heap, links[own.first]);
-        id = own.first < own.end ? links[own.first] : 0;
+        for (; count > 1; count--)
+            mod_counts_drop(heap, *links++);
+        id = count ? *links : 0;
     }
 }
 
 void mod_counts_disinherit(struct mod_heap *heap)
 {
     for (uint32_t i = 0; i < heap->fresh_count; i++) {
-        struct fresh heir = heap->fresh[i];
-        struct tally *origin = tally_of(heap, heir.origin);
-        if (origin->references == 0 || origin->note != heir.id)
+        const struct fresh *heir = &heap->fresh[i];
+        struct tally *origin = tally_of(heap, heir->origin);
+        if (origin->references == 0 || origin->note != heir->id)
             continue;
         origin->note = 0;
-        const struct node *node = node_at(heap, heir.id);
-        struct span own = own_links(heap, heir.id, heir.origin);
-        for (size_t link = 0; link < node->links; link++) {
-            if (link < own.first || link >= own.end)
-                tally_of(heap, links_of(node)[link])->references++;
-        }
+        const struct node *node = node_at(heap, heir->id);
+        for (size_t link = 0; link < node->links; link++)
+            tally_of(heap, links_of(node)[link])->references++;
+        for (size_t link = 0; link < heir->gained.count; link++)
+            tally_of(heap, heir->gained.links[link])->references--; /* it held these already */
     }
 }

@@ -25,10 +25,18 @@ struct mod_ds {
     struct mod_ds *next_copy, **link_to_copy;
 };
 
+enum { FEW = 3 };
+
+struct few_links {
+    uint32_t count;
+    node_id links[FEW];
+};
+
 /* A node of the open section, and the committed node of which it is a changed copy, if any. */
 struct fresh {
     node_id id;
     node_id origin;
+    struct few_links gained, lost; /* how it differs, if it is its origin's heir: see counts.h */
 };
 
 struct mod_heap {
@@ -69,6 +77,14 @@ static inline struct node *node_at(const struct mod_heap *heap, node_id id)
 static inline struct tally *tally_of(const struct mod_heap *heap, node_id id)
 {
     return &heap->space.tallies[id];
+}
+
+/* For a node that is about to be copied: its lines and its tally then arrive together. */
+static inline void prefetch_node(const struct mod_heap *heap, node_id id, size_t lines)
+{
+    __builtin_prefetch(tally_of(heap, id));
+    for (size_t line = 0; line < lines; line++)
+        __builtin_prefetch((const char *)node_at(heap, id) + line * LINE);
 }
 
 static inline uint64_t *word_at(const struct mod_heap *heap, uint32_t word)

@@ -11,7 +11,7 @@
 #include "shadow.h"
 #include "structure.h"
 
-enum { DIGIT_BITS = 6, BUCKET_LEVEL = 5 };
+enum { DIGIT_BITS = 6, BUCKET_LEVEL = 5, FULL_BRANCH_LINES = 5 };
 
 struct key {
     struct mod_bytes bytes;
@@ -33,11 +33,15 @@ static node_id *branch_links(const struct node *node)
     return (node_id *)(branch_of(node) + 1);
 }
 
+static unsigned digit_of(uint32_t hash, unsigned level)
+{
+    return hash >> level * DIGIT_BITS & ((1U << DIGIT_BITS) - 1);
+}
+
 /* A bucket has no digit, and so no bit. */
 static uint64_t bit_for(uint32_t hash, unsigned level)
 {
-    unsigned digit = hash >> level * DIGIT_BITS & ((1U << DIGIT_BITS) - 1);
-    return level < BUCKET_LEVEL ? UINT64_C(1) << digit : 0;
+    return level < BUCKET_LEVEL ? UINT64_C(1) << digit_of(hash, level) : 0;
 }
 
 static size_t ones(uint64_t bits)
@@ -96,19 +100,27 @@ struct place {
 };
 
 static inline struct place search(const struct mod_heap *heap, const struct node *node,
-                                  struct key key)
+                                  struct key key, bool for_update)
 {
     for (unsigned level = 0; level < BUCKET_LEVEL; level++) {
         const struct map_branch *branch = branch_of(node);
         uint64_t bit = bit_for(key.hash, level);
         if (branch->branches & bit) {
-            node = node_at(heap, branch_links(node)[branch_index(branch, bit)]);
+            node_id child = branch_links(node)[branch_index(branch, bit)];
+            node = node_at(heap, child);
+            if (for_update)
+                prefetch_node(heap, child, FULL_BRANCH_LINES);
+            else /* where the next link is if the child is full, as most near the top are */
+                __builtin_prefetch(branch_links(node) + digit_of(key.hash, level + 1));
             continue;
         }
         struct place place = {node, entry_index(branch, bit), VACANT};
-        if (branch->entries & bit)
-            place.holds =
-                has_key(heap, branch_links(node)[place.index], key.bytes) ? FOUND : OTHER_KEY;
+        if (branch->entries & bit) {
+            node_id entry = branch_links(node)[place.index];
+            if (for_update)
+                prefetch_node(heap, entry, 1);
+            place.holds = has_key(heap, entry, key.bytes) ? FOUND : OTHER_KEY;
+        }
         return place;
     }
     size_t index = 0;
@@ -271,7 +283,7 @@ static enum mod_status put(struct mod_ds *ds, enum mod_kind kind, struct mod_byt
     struct key key = key_of(heap, bytes);
     struct access update = mod_update_begin(ds, kind, ADDS);
     if (!update.status && fits(heap, bytes) && fits(heap, value)) {
-        struct place place = search(heap, update.top, key);
+        struct place place = search(heap, update.top, key, true);
         node_id entry = kind == MOD_SET && place.holds == FOUND ? 0 : new_entry(heap, bytes, value);
         if (entry)
             insert(heap, &ds->working, key.hash, place, entry);
@@ -285,7 +297,7 @@ static inline enum mod_status get(struct mod_ds *ds, enum mod_kind kind, struct 
     struct key key = key_of(ds->heap, bytes);
     struct access read = read_begin(ds, kind);
     if (!read.status) {
-        struct place place = search(read.heap, read.top, key);
+        struct place place = search(read.heap, read.top, key, false);
         if (place.holds == FOUND) {
             node_id entry = branch_links(place.branch)[place.index];
             read.status = deliver(item_of_entry(node_at(read.heap, entry)).value, value);
@@ -301,7 +313,7 @@ static enum mod_status remove_key(struct mod_ds *ds, enum mod_kind kind, struct 
     struct key key = key_of(ds->heap, bytes);
     struct access update = mod_update_begin(ds, kind, REMOVES);
     if (!update.status) {
-        struct place place = search(update.heap, update.top, key);
+        struct place place = search(update.heap, update.top, key, true);
         if (place.holds == FOUND)
             erase(update.heap, &ds->working, key.hash, place);
         else

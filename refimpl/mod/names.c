@@ -86,7 +86,7 @@ static enum mod_status declare(struct mod_heap *heap, const char *text, struct t
     struct access update = mod_section_join(heap, ADDS);
     struct mod_ds *ds = update.status ? NULL : enrol_with_parent(heap, &name);
     if (!ds) {
-        update.status = MOD_TOO_MANY_NAMES;
+        update.status = update.status ? update.status : MOD_TOO_MANY_NAMES;
     } else if (!ds->working) {
         mod_section_track(ds);
         mod_structure_new(heap, &ds->working, type);

@@ -6,7 +6,8 @@
 
 static inline bool is_writer(const struct mod_heap *heap)
 {
-    return pthread_equal(atomic_load_explicit(&heap->writer, memory_order_relaxed), pthread_self());
+    pthread_t writer = atomic_load_explicit(&heap->writer, memory_order_relaxed);
+    return writer && pthread_equal(writer, pthread_self());
 }
 
 /* Each lock does nothing inside this thread's section, and returns what its unlock needs. */

@@ -45,7 +45,7 @@ static node_id allocate(struct mod_heap *heap, size_t size, node_id origin)
         return 0;
     }
     tally_of(heap, id)->note = heap->fresh_count;
-    heap->fresh[heap->fresh_count++] = (struct fresh){id, origin};
+    heap->fresh[heap->fresh_count++] = (struct fresh){.id = id, .origin = origin};
     return id;
 }
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { BITS = 64, RESERVE_SHARE = 16, MAX_RESERVE = 4096 };
+enum { BITS = 64, RESERVE_SHARE = 16, MAX_RESERVE = 4096, RUN_LINES = 512 };
 
 enum mod_status mod_space_init(struct space *space, size_t first, size_t end)
 {
@@ -54,6 +54,12 @@ bool mod_space_claim(struct space *space, node_id id, size_t lines)
     return true;
 }
 
+static void keep_spare(struct space *space, node_id id, size_t lines)
+{
+    space->tallies[id].note = space->spares[lines];
+    space->spares[lines] = id;
+}
+
 /* Next fit. */
 static node_id carve(struct space *space, size_t lines)
 {
@@ -81,6 +87,25 @@ static void rewind_cursor(struct space *space)
     space->cursor = space->first;
 }
 
+/*
+ * Carves many blocks of a size at once, and keeps the rest as spares. Branches, which
+ * are wide and hot, then lie together on few pages, apart from the entries.
+ */
+static node_id carve_run(struct space *space, size_t lines)
+{
+    size_t blocks = lines < SPARE_SIZES && space->used > RUN_LINES ? RUN_LINES / lines : 1;
+    size_t start = seek(space, space->cursor, space->end, false);
+    size_t limit = start + blocks * lines < space->end ? start + blocks * lines : space->end;
+    blocks = (seek(space, start, limit, true) - start) / lines;
+    if (blocks < 2)
+        return carve(space, lines);
+
+    node_id run = carve(space, blocks * lines);
+    while (--blocks > 0)
+        keep_spare(space, run + (node_id)(blocks * lines), lines);
+    return run;
+}
+
 node_id mod_space_allocate(struct space *space, size_t lines, bool may_use_reserve)
 {
     size_t wanted = space->used + lines + (may_use_reserve ? 0 : space->reserve);
@@ -90,7 +115,7 @@ node_id mod_space_allocate(struct space *space, size_t lines, bool may_use_reser
     node_id id = lines < SPARE_SIZES ? space->spares[lines] : 0;
     if (id) {
         space->spares[lines] = space->tallies[id].note;
-    } else if (!(id = carve(space, lines))) {
+    } else if (!(id = carve_run(space, lines))) {
         rewind_cursor(space);
         if (!(id = carve(space, lines)))
             return 0;
@@ -102,10 +127,8 @@ node_id mod_space_allocate(struct space *space, size_t lines, bool may_use_reser
 void mod_space_free(struct space *space, node_id id, size_t lines)
 {
     space->used -= lines;
-    if (lines < SPARE_SIZES) {
-        space->tallies[id].note = space->spares[lines];
-        space->spares[lines] = id;
-    } else {
+    if (lines < SPARE_SIZES)
+        keep_spare(space, id, lines);
+    else
         flip(space, id, lines);
-    }
 }

@@ -72,10 +72,12 @@ static inline struct mod_bytes bytes_of(const struct node *node)
     return (struct mod_bytes){payload_of(node), node->bytes};
 }
 
-/* memcpy, which must not be given NULL even for no bytes. */
+/* memcpy, which must not be given NULL even for no bytes, and is slow on a single word. */
 static inline void put_bytes(void *to, struct mod_bytes from)
 {
-    if (from.size > 0)
+    if (from.size == sizeof(uint64_t))
+        memcpy(to, from.data, sizeof(uint64_t));
+    else if (from.size > 0)
         memcpy(to, from.data, from.size);
 }
 

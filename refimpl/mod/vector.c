@@ -63,7 +63,7 @@ bool mod_vector_is_valid(const struct mod_heap *heap, const struct node *node)
     return node->bytes == sizeof(struct vector_node) && count == node->count && count > 0;
 }
 
-static struct mod_bytes element_at(const struct mod_heap *heap, const struct node *node,
+static inline struct mod_bytes element_at(const struct mod_heap *heap, const struct node *node,
                                    size_t index)
 {
     size_t size = vector_of(node)->element_size;
@@ -80,6 +80,7 @@ static char *edit_element(struct mod_heap *heap, node_id *id, size_t index)
         if (node->level == 0)
             return element_in(node, index, size);
         id = &branch_links(node)[digit(index, size, node->level)];
+        prefetch_node(heap, *id, lines_for(size_of_shape(LEAF_BYTES, 0)));
     }
     return NULL;
 }
