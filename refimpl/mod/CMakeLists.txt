@@ -45,3 +45,13 @@ install(FILES ../include/perdure/mod.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/p
 install(FILES perdure-mod-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/perdure-mod-config-version.cmake
         DESTINATION ${package_dir} COMPONENT mod)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/perdure-mod.pc DESTINATION ${pkgconfig_dir} COMPONENT mod)
+
+if(PERDURE_TESTS)
+    set(helpers ${PROJECT_SOURCE_DIR}/tests/mod)
+    perdure_test(mod_model_test perdure::mod -Wl,--wrap=mod_hash)
+    target_sources(mod_model_test PRIVATE ${helpers}/model.c)
+    perdure_test(mod_interface_test perdure::mod Threads::Threads)
+    perdure_test(mod_file_test perdure::mod -Wl,--wrap=msync)
+    target_sources(mod_file_test PRIVATE ${helpers}/sample.c)
+    target_compile_definitions(mod_file_test PRIVATE VERSION_1_HEAP="${helpers}/version-1.heap")
+endif()

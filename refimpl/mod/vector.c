@@ -64,7 +64,7 @@ bool mod_vector_is_valid(const struct mod_heap *heap, const struct node *node)
 }
 
 static inline struct mod_bytes element_at(const struct mod_heap *heap, const struct node *node,
-                                   size_t index)
+                                          size_t index)
 {
     size_t size = vector_of(node)->element_size;
     for (unsigned level = node->level; level > 0; level--)
