@@ -1,0 +1,315 @@
+/*
+ * Short runs of the library, for `perdure crash` and the trace checker.
+ *
+ *     scenarios prepare NAME HEAP    what comes first, and does not crash
+ *     scenarios run NAME HEAP        its steps, each one commit
+ *     scenarios check NAME HEAP      recovery: the promise of specs/tla/mod/AtomicUpdates.tla
+ *
+ * Recovery must find what the last step left, or the one before it, or the step in
+ * progress, and nothing older than a sync. It then commits, so that a second crash
+ * finds out whether it left the heap fit for that.
+ */
+#include <perdure/mod.h>
+#include <perdure/pm.h>
+
+#include <assert.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#ifdef NDEBUG
+#error "the checks are assertions"
+#endif
+
+static struct mod_heap *heap;
+
+static void must(enum mod_status status)
+{
+    if (status) {
+        fprintf(stderr, "%s\n", mod_status_text(status));
+        abort();
+    }
+}
+
+/* ---- The scenarios. Step 0 prepares. ---- */
+
+static struct mod_ds *named(enum mod_status (*declare)(struct mod_heap *, const char *,
+                                                       struct mod_ds **),
+                            const char *name)
+{
+    struct mod_ds *ds = NULL;
+    must(declare(heap, name, &ds));
+    return ds;
+}
+
+/* Keys 3 and 42 collide in the top branch, so that steps 1 and 3 split and collapse it. */
+static void on_map(uint32_t step)
+{
+    static const uint32_t keys[] = {3, 42, 3, 42, 3};
+    struct mod_ds *map = named(mod_map, "map");
+    must(step < 3 ? mod_map_put(map, MOD_BYTES((uint32_t){keys[step]}), MOD_BYTES(step))
+                  : mod_map_remove(map, MOD_BYTES((uint32_t){keys[step]})));
+}
+
+static void on_set(uint32_t step)
+{
+    struct mod_ds *set = named(mod_set, "set");
+    must(step == 2 ? mod_set_remove(set, MOD_BYTES((uint32_t){0}))
+                   : mod_set_add(set, MOD_BYTES(step)));
+}
+
+/* A leaf holds two of these elements, so that step 1 deepens the tree and step 4 undoes that. */
+static void on_vector(uint32_t step)
+{
+    uint32_t element[33] = {step + 1};
+    struct mod_ds *vector = NULL;
+    must(mod_vector(heap, "vector", sizeof element, &vector));
+    if (step == 0)
+        must(mod_vector_push(vector, MOD_BYTES((uint32_t[33]){9})));
+    must(step <= 1   ? mod_vector_push(vector, MOD_BYTES(element))
+         : step == 2 ? mod_vector_swap(vector, 0, 2)
+         : step == 3 ? mod_vector_set(vector, 1, MOD_BYTES(element))
+                     : mod_vector_pop(vector, NULL));
+}
+
+static void on_stack(uint32_t step)
+{
+    struct mod_ds *stack = named(mod_stack, "stack");
+    must(step == 1 || step == 4 ? mod_stack_pop(stack, NULL)
+                                : mod_stack_push(stack, MOD_BYTES(step)));
+}
+
+/* The back starts full, so that step 1 makes a bundle and step 2 takes it apart. */
+static void on_queue(uint32_t step)
+{
+    struct mod_ds *queue = named(mod_queue, "queue");
+    for (uint32_t i = 100; step == 0 && i < 111; i++)
+        must(mod_queue_push(queue, MOD_BYTES(i)));
+    must(step == 2 || step == 4 ? mod_queue_pop(queue, NULL)
+                                : mod_queue_push(queue, MOD_BYTES(step)));
+}
+
+static void replace_top(const char *name, uint32_t step)
+{
+    struct mod_ds *stack = named(mod_stack, name);
+    if (step > 0)
+        must(mod_stack_pop(stack, NULL));
+    must(mod_stack_push(stack, MOD_BYTES(step)));
+}
+
+static void on_siblings(uint32_t step)
+{
+    replace_top("parent/a", step);
+    replace_top("parent/b", step);
+}
+
+/* Step 2 is a CommitSingle between two that use the log. */
+static void on_unrelated(uint32_t step)
+{
+    replace_top("a", step);
+    if (step != 2)
+        replace_top("b", step);
+}
+
+/* The roots alternate, so that neither word's own order can stand in for a fence. */
+static void on_two_roots(uint32_t step)
+{
+    if (step % 2 == 0)
+        replace_top("a", step);
+    if (step % 2 == 1 || step == 0)
+        replace_top("b", step);
+}
+
+/* A name comes to share another's version, and then that one's slot is used again. */
+static void on_names(uint32_t step)
+{
+    if (step == 0)
+        replace_top("first", 0);
+    else if (step == 1)
+        must(mod_assign(named(mod_stack, "second"), named(mod_stack, "first")));
+    else if (step == 2)
+        must(mod_drop(named(mod_stack, "first")));
+    else
+        replace_top(step == 3 ? "third" : "second", step == 3 ? 0 : step);
+}
+
+static void on_new_heap(uint32_t step)
+{
+    if (step > 0)
+        must(mod_stack_push(named(mod_stack, "stack"), MOD_BYTES(step)));
+}
+
+enum { STEPS = 4 };
+
+static const struct scenario {
+    const char *name;
+    void (*step)(uint32_t);
+    uint32_t synced; /* the step that a sync follows, or 0 */
+    bool two_writers;
+} scenarios[] = {
+    {"map", on_map, 0, false},
+    {"set", on_set, 2, false},
+    {"vector", on_vector, 0, false},
+    {"stack", on_stack, 3, false},
+    {"queue", on_queue, 0, false},
+    {"siblings", on_siblings, 0, false},
+    {"unrelated", on_unrelated, 3, false},
+    {"names", on_names, 0, false},
+    {"writers", on_two_roots, 3, true},
+    {"creation", on_new_heap, 0, false},
+};
+
+static const struct scenario *scenario;
+
+/* ---- The run ---- */
+
+static uint64_t mix(uint64_t digest, struct mod_bytes bytes)
+{
+    for (size_t i = 0; i < bytes.size; i++)
+        digest = digest * 1000003 + ((const uint8_t *)bytes.data)[i];
+    return digest * 1000003 + bytes.size;
+}
+
+#define PROBE "probe"
+
+/* Of every name and all that it holds, but for what recovery itself commits. */
+static uint64_t digest_heap(void)
+{
+    uint64_t digest = 0;
+    char name[MOD_MAX_NAME + 1];
+    for (size_t position = 0; !mod_next_name(heap, &position, name);) {
+        if (strcmp(name, PROBE) == 0)
+            continue;
+        struct mod_ds *ds = NULL;
+        struct mod_iterator *iterator = NULL;
+        must(mod_find(heap, name, &ds));
+        must(mod_iterate(ds, &iterator));
+        digest = mix(digest, mod_text(name));
+        for (struct mod_item item; !mod_next(iterator, &item);)
+            digest = mix(mix(digest, item.key), item.value);
+        mod_iterator_close(iterator);
+    }
+    return digest;
+}
+
+static void open_heap(const char *path, bool may_create)
+{
+    struct mod_options options = {.create_size = may_create ? MOD_MIN_HEAP_SIZE : 0, .max_names = 5};
+    must(mod_open(path, &options, &heap));
+}
+
+static void take_step(uint32_t step)
+{
+    must(mod_begin(heap));
+    scenario->step(step);
+    must(mod_commit(heap));
+}
+
+/* What each step leaves when nothing crashes. It is kept in an ordinary file. */
+static uint64_t digests[STEPS + 1];
+#define DIGESTS "digests"
+
+static void prepare(const char *path)
+{
+    open_heap(path, true);
+    for (uint32_t step = 0; step <= STEPS; step++) {
+        take_step(step);
+        digests[step] = digest_heap();
+    }
+    must(mod_close(heap));
+    FILE *file = fopen(DIGESTS, "wb");
+    if (!file || fwrite(digests, sizeof digests, 1, file) != 1 || fclose(file) || remove(path))
+        must(MOD_SYSTEM);
+
+    if (scenario->step != on_new_heap) {
+        open_heap(path, true);
+        take_step(0);
+        must(mod_close(heap));
+    }
+}
+
+/* The keys of what is acknowledged: the steps between which recovery must land. */
+enum { OLDEST, NEWEST };
+
+/* Makes the next call. Returns whether there was one. */
+static bool call(void)
+{
+    static uint32_t step;
+    static bool sync_is_due;
+    if (sync_is_due) {
+        must(mod_sync(heap));
+        perdure_acknowledge(OLDEST, step);
+        sync_is_due = false;
+    } else if (step < STEPS) {
+        perdure_acknowledge(NEWEST, ++step);
+        take_step(step);
+        perdure_acknowledge(OLDEST, step - 1);
+        sync_is_due = step == scenario->synced;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void *take_turns(void *writer)
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+    static bool turn;
+    pthread_mutex_lock(&mutex);
+    for (bool more = true; more;) {
+        while (turn != (writer != NULL))
+            pthread_cond_wait(&changed, &mutex);
+        more = call();
+        turn = !turn;
+        pthread_cond_signal(&changed);
+    }
+    pthread_mutex_unlock(&mutex);
+    return NULL;
+}
+
+static void run(const char *path)
+{
+    open_heap(path, scenario->step == on_new_heap);
+    pthread_t second;
+    if (!scenario->two_writers) {
+        while (call())
+            continue;
+    } else if (pthread_create(&second, NULL, take_turns, &second) || take_turns(NULL) ||
+               pthread_join(second, NULL)) {
+        must(MOD_SYSTEM);
+    }
+    must(mod_close(heap));
+    perdure_acknowledge(OLDEST, STEPS);
+}
+
+static void check(const char *path)
+{
+    FILE *file = fopen(DIGESTS, "rb");
+    if (!file || fread(digests, sizeof digests, 1, file) != 1 || fclose(file))
+        must(MOD_SYSTEM);
+    open_heap(path, scenario->step == on_new_heap);
+
+    uint64_t found = digest_heap(), step = perdure_acknowledged(OLDEST);
+    while (step <= STEPS && digests[step] != found)
+        step++;
+    assert(step <= perdure_acknowledged(NEWEST));
+    perdure_acknowledge(OLDEST, step);
+    perdure_acknowledge(NEWEST, step);
+
+    must(mod_stack_push(named(mod_stack, PROBE), mod_text("a new cell, in memory that was free")));
+    must(mod_close(heap));
+}
+
+int main(int argc, char **argv)
+{
+    for (size_t i = 0; argc == 4 && i < sizeof scenarios / sizeof *scenarios; i++) {
+        scenario = &scenarios[i];
+        if (strcmp(argv[2], scenario->name) == 0) {
+            (!strcmp(argv[1], "prepare") ? prepare : !strcmp(argv[1], "run") ? run : check)(argv[3]);
+            return 0;
+        }
+    }
+    fprintf(stderr, "usage: %s prepare|run|check SCENARIO HEAP\n", argv[0]);
+    return 2;
+}
