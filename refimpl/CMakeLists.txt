@@ -24,6 +24,7 @@ function(perdure_test name)
     endif()
 endfunction()
 
+add_subdirectory(crash)
 add_subdirectory(explorer)
 add_subdirectory(mod)
 
