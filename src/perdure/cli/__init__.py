@@ -14,6 +14,7 @@ COMMANDS = (
     "crash",
     "doctor",
     "litmus",
+    "mod",
     "setup",
     "verify",
 )

@@ -62,6 +62,23 @@ class Program(Tool):
 
 
 @dataclass(frozen=True)
+class Header(Program):
+    """A C library, found by its header."""
+
+    def search(self, named: str | None) -> Path | None:
+        folders = [
+            *os.environ.get("CPATH", "").split(os.pathsep),
+            "/usr/local/include",
+            "/usr/include",
+        ]
+        places = [Path(named)] if named else [Path(f, f"{self.name}.h") for f in folders if f]
+        return next((place for place in places if place.is_file()), None)
+
+    def version(self) -> str:
+        return self.path().name
+
+
+@dataclass(frozen=True)
 class Jar(Tool):
     artifact: str  # Maven's group:name:version
     sha256: str
@@ -83,6 +100,8 @@ CC = Program("cc", "building C", "PERDURE_CC", ("gcc", "libc6-dev"))
 JAVA = Program("java", "TLC and Alloy", "PERDURE_JAVA", ("default-jre-headless",), "-version")
 DOT = Program("dot", "drawing executions", "PERDURE_DOT", ("graphviz",), "-V")
 HERD7 = Program("herd7", "the axiomatic models", "PERDURE_HERD7", (), "-version")
+PMEM2 = Header("libpmem2", "MOD", "PERDURE_LIBPMEM2_H", ("libpmem2-dev",))
+XXHASH = Header("xxhash", "MOD", "PERDURE_XXHASH_H", ("libxxhash-dev",))
 TLC = Jar(
     "tlc",
     "the TLA+ specs",
@@ -98,4 +117,4 @@ ALLOY = Jar(
     "6037cbeee0e8423c1c468447ed10f5fcf2f2743a2ffc39cb1c81f2905c0fdb9d",
 )
 
-TOOLS: tuple[Tool, ...] = (CC, JAVA, DOT, HERD7, TLC, ALLOY)
+TOOLS: tuple[Tool, ...] = (CC, JAVA, DOT, HERD7, TLC, ALLOY, PMEM2, XXHASH)
