@@ -30,10 +30,10 @@ fun references[n: Node, roots: Handle -> Node]: Int {
 
 // Drop every `dropped` handle, and each node whose count reaches 0 drops its `owned` links.
 // A heap has no cycle, so exactly one set of `retired` nodes meets this.
-pred cascade[before, after: Node -> Int, dropped: Handle -> Node, owned: set Link,
+pred cascade[count, left: Node -> Int, dropped: Handle -> Node, owned: set Link,
              retired: set Node] {
   all n: Node | let lost = plus[#dropped.n, linksTo[n, owned & source.retired]] {
-    after[n] = minus[before[n], lost]
-    n in retired iff (lost > 0 and after[n] <= 0)
+    left[n] = minus[count[n], lost]
+    n in retired iff (lost > 0 and left[n] <= 0)
   }
 }

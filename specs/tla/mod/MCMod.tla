@@ -20,6 +20,7 @@ MCNode == 1..Nodes
 
 MCChange ==
     CASE Program = "single"    -> {"a" :> Replace, "a" :> Push, "a" :> Pop, "b" :> Replace}
+      [] Program = "two roots" -> {"a" :> Replace, "b" :> Replace}
       [] Program = "sharing"   -> {"b" :> Assign("a"), "a" :> Push, "a" :> Replace, "b" :> Pop}
       [] Program = "siblings"  -> {"a" :> Replace @@ "b" :> Assign("a"), "b" :> Replace}
       [] Program = "unrelated" -> {"a" :> Replace @@ "b" :> Assign("a"), "a" :> Replace}

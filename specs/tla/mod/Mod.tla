@@ -246,9 +246,9 @@ Refinement == Promise!Spec
 \* A crash now would leave one whole recent state.
 Atomic == Contents(durable) \in Range(recent)
 
-\* Nothing that recovery would read is about to be overwritten, or may be handed out.
+\* Nothing that recovery would read can be overwritten, and nothing live can be handed out.
 NoDanglingPointer ==
-    /\ \A n \in Needed(durable) : durable[At(n)] # Blank /\ pending[At(n)] = <<>>
+    /\ \A n \in Needed(durable) : durable[At(n)] # Blank /\ ~Machine!MayPersist(At(n))
     /\ call = "none" => Live(Seen) \cap free = {}
     /\ call = "none" /\ Fence = "dfence" => Needed(durable) \cap free = {}
 

@@ -22,7 +22,9 @@ def command() -> None:
 # No option here is a single letter, which click would pick out of a compiler's flag.
 @command.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @click.argument("program", metavar="FILE.c... [COMPILER FLAGS]", nargs=-1, required=True)
-@click.option("--run", "runs", metavar="ARGS", multiple=True, help="Arguments; repeat to run again.")
+@click.option(
+    "--run", "runs", metavar="ARGS", multiple=True, help="Arguments; repeat to run again."
+)
 @click.option("--output", type=click.File("wb"), required=True, help="Where to write the trace.")
 @_timeout
 def record(program: tuple[str, ...], runs: tuple[str, ...], output: Any, timeout: float) -> Exit:

@@ -163,7 +163,8 @@ class _Machine:
 
 def _lists(state: State) -> str:
     return ", ".join(
-        " ".join([f"{name}:", *map(str, items)]) for name, items in sorted(state["survivor"].items())
+        " ".join([f"{name}:", *map(str, items)])
+        for name, items in sorted(state["survivor"].items())
     )
 
 

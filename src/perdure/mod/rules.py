@@ -114,7 +114,9 @@ class _Heap:
             if (oldest := next(iter(self.words.values()), None)) and oldest.commit < self.commits:
                 yield "commits-unordered", oldest
             self.values[event.offset] = event.data
-            word = self.words.setdefault(event.offset, _InFlight(event.place, self.commits, event.thread))
+            word = self.words.setdefault(
+                event.offset, _InFlight(event.place, self.commits, event.thread)
+            )
         if word:
             word.thread, word.flushed = event.thread, False
 
@@ -145,5 +147,7 @@ def check(events: Iterable[Event], rules: Rules) -> Verdict:
         for rule, cause in heap.step(event):
             if rule in unbroken:
                 unbroken.remove(rule)
-                verdict.violations.append(Violation(rule, event.place, cause.since if cause else None))
+                verdict.violations.append(
+                    Violation(rule, event.place, cause.since if cause else None)
+                )
     return verdict

@@ -41,7 +41,10 @@ class Event:
 
 
 def _number(word: str) -> int:
-    if not _NUMBER.fullmatch(word) or (number := int(word, 16 if "x" in word.lower() else 10)) >> 64:
+    if (
+        not _NUMBER.fullmatch(word)
+        or (number := int(word, 16 if "x" in word.lower() else 10)) >> 64
+    ):
         raise ValueError(f"`{word[:40]}` is not a number of 64 bits")
     return number
 
