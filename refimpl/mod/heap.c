@@ -1,24 +1,9 @@
 /* Opening, syncing and closing a heap. */
 #include "commit.h"
-#include "section.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-static bool init_lock(pthread_rwlock_t *lock)
-{
-    pthread_rwlockattr_t attributes;
-    if (pthread_rwlockattr_init(&attributes) != 0)
-        return false;
-#ifdef __GLIBC__
-    /* By default, busy readers would keep a writer out for ever. */
-    pthread_rwlockattr_setkind_np(&attributes, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
-#endif
-    bool made = pthread_rwlock_init(lock, &attributes) == 0;
-    pthread_rwlockattr_destroy(&attributes);
-    return made;
-}
 
 static enum mod_status init_tables(struct mod_heap *heap)
 {
@@ -44,7 +29,7 @@ static void destroy(struct mod_heap *heap)
     mod_medium_unmap(&heap->medium);
     if (heap->file >= 0)
         close(heap->file);
-    pthread_rwlock_destroy(&heap->lock);
+    mod_lock_destroy(&heap->lock);
     free(heap);
     errno = cause;
 }
@@ -54,10 +39,9 @@ enum mod_status mod_open(const char *path, const struct mod_options *options,
 {
     *heap = NULL;
     struct mod_heap *made = calloc(1, sizeof *made);
-    if (!made || !init_lock(&made->lock)) {
-        free(made);
+    if (!made)
         return MOD_NO_MEMORY;
-    }
+    mod_lock_init(&made->lock);
     made->file = -1;
     enum mod_status status =
         mod_file_open(made, path, options ? options : &(struct mod_options){0});
@@ -76,11 +60,11 @@ enum mod_status mod_open(const char *path, const struct mod_options *options,
 
 enum mod_status mod_sync(struct mod_heap *heap)
 {
-    bool locked = mod_section_lock(heap);
+    bool locked = mod_lock_exclusive(&heap->lock);
     if (heap->unsettled && !heap->medium.failed)
         mod_commit_settle(heap);
     bool failed = heap->medium.failed;
-    mod_section_unlock(heap, locked);
+    mod_unlock_exclusive(&heap->lock, locked);
     return failed ? MOD_IO_FAILED : MOD_OK;
 }
 
@@ -96,7 +80,7 @@ enum mod_status mod_close(struct mod_heap *heap)
 
 struct mod_stats mod_heap_stats(struct mod_heap *heap)
 {
-    bool locked = lock_shared(heap);
+    bool locked = lock_shared(&heap->lock);
     struct mod_stats stats = {
         .capacity = (heap->space.end - heap->space.first) * LINE,
         .live_bytes = (heap->space.used - heap->retired_lines) * LINE,
@@ -108,6 +92,6 @@ struct mod_stats mod_heap_stats(struct mod_heap *heap)
         .sibling_commits = heap->sibling_commits,
         .unrelated_commits = heap->unrelated_commits,
     };
-    unlock_shared(heap, locked);
+    unlock_shared(&heap->lock, locked);
     return stats;
 }

@@ -3,11 +3,9 @@
 #define MOD_HEAP_H
 
 #include "format.h"
+#include "lock.h"
 #include "medium.h"
 #include "space.h"
-
-#include <pthread.h>
-#include <stdatomic.h>
 
 #define NO_SLOT UINT32_MAX
 
@@ -45,8 +43,7 @@ struct mod_heap {
     uint32_t slots;
     int file;
 
-    _Atomic(pthread_t) writer; /* the thread that holds `lock` exclusively, or 0 */
-    pthread_rwlock_t lock;     /* guards all below, and the named handles */
+    struct lock lock; /* guards all below, and the named handles */
 
     struct space space;
     struct mod_ds *named; /* by slot */

@@ -132,10 +132,10 @@ enum mod_status mod_find(struct mod_heap *heap, const char *name, struct mod_ds 
     struct name parsed;
     if (!parse(name, &parsed))
         return MOD_INVALID;
-    bool locked = lock_shared(heap);
+    bool locked = lock_shared(&heap->lock);
     struct mod_ds *found = look_up(heap, &parsed, false);
     bool exists = found && found->working;
-    unlock_shared(heap, locked);
+    unlock_shared(&heap->lock, locked);
     if (exists)
         *ds = found;
     return exists ? MOD_OK : MOD_NOT_FOUND;
@@ -144,7 +144,7 @@ enum mod_status mod_find(struct mod_heap *heap, const char *name, struct mod_ds 
 enum mod_status mod_next_name(struct mod_heap *heap, size_t *position, char name[MOD_MAX_NAME + 1])
 {
     enum mod_status status = MOD_NOT_FOUND;
-    bool locked = lock_shared(heap);
+    bool locked = lock_shared(&heap->lock);
     while (status && *position < heap->slots_used) {
         const struct mod_ds *ds = &heap->named[(*position)++];
         if (ds->working && !ds->is_parent) {
@@ -152,7 +152,7 @@ enum mod_status mod_next_name(struct mod_heap *heap, size_t *position, char name
             status = MOD_OK;
         }
     }
-    unlock_shared(heap, locked);
+    unlock_shared(&heap->lock, locked);
     return status;
 }
 

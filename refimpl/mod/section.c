@@ -8,23 +8,6 @@
 
 #include <stdlib.h>
 
-bool mod_section_lock(struct mod_heap *heap)
-{
-    if (is_writer(heap))
-        return false;
-    pthread_rwlock_wrlock(&heap->lock);
-    atomic_store_explicit(&heap->writer, pthread_self(), memory_order_relaxed);
-    return true;
-}
-
-void mod_section_unlock(struct mod_heap *heap, bool locked)
-{
-    if (locked) {
-        atomic_store_explicit(&heap->writer, 0, memory_order_relaxed);
-        pthread_rwlock_unlock(&heap->lock);
-    }
-}
-
 void mod_section_track(struct mod_ds *ds)
 {
     if (!ds->changed) {
@@ -69,31 +52,31 @@ static enum mod_status end_section(struct mod_heap *heap, bool commit)
     reset(heap);
     enum mod_status status = heap->medium.failed ? MOD_IO_FAILED : heap->failure;
     heap->failure = MOD_OK;
-    mod_section_unlock(heap, true);
+    mod_unlock_exclusive(&heap->lock, true);
     return status;
 }
 
 enum mod_status mod_begin(struct mod_heap *heap)
 {
-    if (!mod_section_lock(heap))
+    if (!mod_lock_exclusive(&heap->lock))
         return MOD_INVALID;
     return heap->medium.failed ? end_section(heap, false) : MOD_OK;
 }
 
 enum mod_status mod_commit(struct mod_heap *heap)
 {
-    return is_writer(heap) ? end_section(heap, true) : MOD_INVALID;
+    return is_writer(&heap->lock) ? end_section(heap, true) : MOD_INVALID;
 }
 
 void mod_abort(struct mod_heap *heap)
 {
-    if (is_writer(heap))
+    if (is_writer(&heap->lock))
         end_section(heap, false);
 }
 
 struct access mod_section_join(struct mod_heap *heap, enum effect effect)
 {
-    struct access update = {.heap = heap, .locked = mod_section_lock(heap)};
+    struct access update = {.heap = heap, .locked = mod_lock_exclusive(&heap->lock)};
     heap->removing = effect == REMOVES;
     update.status = heap->medium.failed ? MOD_IO_FAILED : heap->failure;
     return update;
@@ -128,7 +111,7 @@ enum mod_status mod_copy(struct mod_ds *ds, struct mod_ds **copy)
     struct mod_ds *made = malloc(sizeof *made);
     if (!made)
         return MOD_NO_MEMORY;
-    bool locked = mod_section_lock(heap);
+    bool locked = mod_lock_exclusive(&heap->lock);
     node_id version = ds->working;
     if (version) {
         *made = (struct mod_ds){.heap = heap, .working = version, .slot = NO_SLOT};
@@ -148,7 +131,7 @@ enum mod_status mod_copy(struct mod_ds *ds, struct mod_ds **copy)
     } else {
         free(made);
     }
-    mod_section_unlock(heap, locked);
+    mod_unlock_exclusive(&heap->lock, locked);
     return version ? MOD_OK : MOD_DROPPED;
 }
 
@@ -157,9 +140,9 @@ void mod_release(struct mod_ds *copy)
     if (!copy || copy->slot != NO_SLOT)
         return;
     struct mod_heap *heap = copy->heap;
-    if (mod_section_lock(heap)) {
+    if (mod_lock_exclusive(&heap->lock)) {
         free_copy(copy);
-        mod_section_unlock(heap, true);
+        mod_unlock_exclusive(&heap->lock, true);
     } else {
         /* A shadow of this section may rely on the copy's reference. */
         copy->released = true;

@@ -1,30 +1,8 @@
-/* The lock, and the frame round every read and every update of a structure. */
+/* The frame round every read and every update of a structure. */
 #ifndef MOD_SECTION_H
 #define MOD_SECTION_H
 
 #include "heap.h"
-
-static inline bool is_writer(const struct mod_heap *heap)
-{
-    pthread_t writer = atomic_load_explicit(&heap->writer, memory_order_relaxed);
-    return writer && pthread_equal(writer, pthread_self());
-}
-
-/* Each lock does nothing inside this thread's section, and returns what its unlock needs. */
-
-static inline bool lock_shared(struct mod_heap *heap)
-{
-    return !is_writer(heap) && pthread_rwlock_rdlock(&heap->lock) == 0;
-}
-
-static inline void unlock_shared(struct mod_heap *heap, bool locked)
-{
-    if (locked)
-        pthread_rwlock_unlock(&heap->lock);
-}
-
-bool mod_section_lock(struct mod_heap *heap);
-void mod_section_unlock(struct mod_heap *heap, bool locked);
 
 /* A read or an update in progress. It is begun, and then ended whatever its status. */
 struct access {
@@ -46,14 +24,15 @@ static inline void access_check(struct access *access, const struct mod_ds *ds, 
 
 static inline struct access read_begin(const struct mod_ds *ds, enum mod_kind kind)
 {
-    struct access read = {.heap = ds->heap, .locked = ds->slot != NO_SLOT && lock_shared(ds->heap)};
+    struct access read = {.heap = ds->heap,
+                          .locked = ds->slot != NO_SLOT && lock_shared(&ds->heap->lock)};
     access_check(&read, ds, kind);
     return read;
 }
 
 static inline enum mod_status read_end(const struct access *read)
 {
-    unlock_shared(read->heap, read->locked);
+    unlock_shared(&read->heap->lock, read->locked);
     return read->status;
 }
 

@@ -63,13 +63,21 @@ bool mod_vector_is_valid(const struct mod_heap *heap, const struct node *node)
     return node->bytes == sizeof(struct vector_node) && count == node->count && count > 0;
 }
 
-static inline struct mod_bytes element_at(const struct mod_heap *heap, const struct node *node,
-                                          size_t index)
+static inline struct mod_bytes descend(const struct mod_heap *heap, const struct node *node,
+                                       size_t index, size_t size)
 {
-    size_t size = vector_of(node)->element_size;
     for (unsigned level = node->level; level > 0; level--)
         node = node_at(heap, branch_links(node)[digit(index, size, level)]);
     return (struct mod_bytes){element_in(node, index, size), size};
+}
+
+/* For the commonest size, the arithmetic is then on constants, and waits for no load. */
+static inline struct mod_bytes element_at(const struct mod_heap *heap, const struct node *top,
+                                          size_t index)
+{
+    size_t size = vector_of(top)->element_size;
+    return size == sizeof(uint64_t) ? descend(heap, top, index, sizeof(uint64_t))
+                                    : descend(heap, top, index, size);
 }
 
 /* Copies the path to an element, and returns where that may be written; or NULL. */

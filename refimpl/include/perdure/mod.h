@@ -56,8 +56,8 @@
  *                   In a section, these undo all of it. Its later updates and
  *                   its mod_commit() return the same error.
  *   MOD_IO_FAILED   The file could not be written, so it holds this commit or
- *                   one of the two before. Reads go on working. To update, close
- *                   the heap and open it again.
+ *                   one of the two before. Reads go on working, and may see this
+ *                   one. To update, close the heap and open it again.
  */
 #ifndef PERDURE_MOD_H
 #define PERDURE_MOD_H
@@ -236,7 +236,8 @@ size_t mod_count(struct mod_ds *ds);
 
 /*
  * Removes every element. This, and every other update that removes, may use a
- * small reserve of the heap, so that a full heap can be emptied.
+ * small reserve of the heap, so that a full heap can be emptied. If the reserve is
+ * too scattered for the copies that a removal makes, this still needs only one line.
  */
 enum mod_status mod_clear(struct mod_ds *ds);
 
