@@ -15,22 +15,25 @@ one sig Commit {
   origin: Fresh lone -> lone Node,
   inherits: Link lone -> lone Link,
 
-  // The counts after each of the first two steps, and the nodes that the second retires.
-  held, dropped: Node -> one Int,
   retired: set Node
 }
 
-fun passedOn: set Link { Link.(Commit.inherits) }
 fun inherited: set Link { Commit.inherits.Link }
+fun passedOn: set Link { Link.(Commit.inherits) }
 
-// A fresh node takes hold of its links when it gets its first reference.
-fun sealed: set Node {
-  Fresh & Handle.(Commit.new).*(~source.((Link - inherited) <: target))
-}
+// Hold: with its first reference, a fresh node counts the links that it does not inherit.
+fun sealed: set Node { Fresh & Handle.(Commit.new).*(~source.((Link - inherited) <: target)) }
+fun held: set Link { liveLinks[Commit.old] + (source.sealed - inherited) }
 
-fact ShadowsAreBuiltOnLiveNodes {
-  Node - Fresh = live[Commit.old]
-}
+// Drop: with its last, a node releases the links that it does not pass on.
+fun released: set Link { source.(Commit.retired) - passedOn }
+
+// Disinherit: where an origin lives on, its heir counts the inherited links too.
+fun recounted: set Link { inherited & source.(Commit.origin.(Node - Commit.retired)) }
+
+fun counted: set Link { held - released + recounted }
+
+fact ShadowsAreBuiltOnLiveNodes { Node - Fresh = live[Commit.old] }
 
 fact HeirsInheritEqualLinks {
   Commit.origin in sealed -> (Node - Fresh)
@@ -40,23 +43,22 @@ fact HeirsInheritEqualLinks {
   }
 }
 
-fact Hold {
-  all n: Node | Commit.held[n] = plus[references[n, Commit.old],
-                                      plus[#Commit.new.n, linksTo[n, source.sealed - inherited]]]
+// A node is retired when its count falls to 0. With no cycles, exactly one set meets this.
+fact Retirement {
+  Commit.retired = Handle.(Commit.old) + released.target
+                   - Handle.(Commit.new) - (held - released).target
 }
 
-fact Drop {
-  cascade[Commit.held, Commit.dropped, Commit.old, Link - passedOn, Commit.retired]
-}
-
-// Where an origin lives on, its heir takes references of its own.
-fun count[n: Node]: Int {
-  let disinherited = Commit.origin.(Node - Commit.retired) |
-    plus[Commit.dropped[n], linksTo[n, inherited & source.disinherited]]
+// A retired origin's link stays counted, and stands for its heir's.
+fun standsFor[link: Link]: Link {
+  link.source in Commit.retired implies Commit.inherits.link else link
 }
 
 assert CountsStayExact {
-  all n: Node | count[n] = references[n, Commit.new]
+  released in held and no recounted & held
+  all link: liveLinks[Commit.new] | one { c: counted | standsFor[c] = link }
+  all c: counted | one standsFor[c] & liveLinks[Commit.new]
+
   Commit.retired = live[Commit.old] - live[Commit.new]
   sealed = Fresh & live[Commit.new]
 }
@@ -67,5 +69,5 @@ pred OneOriginDiesAndOneLives {
   some passedOn - source.(Commit.retired)
 }
 
-check CountsStayExact for 5 Node, 5 Link, 2 Handle, 5 Int expect 0
-run OneOriginDiesAndOneLives for 5 Node, 5 Link, 2 Handle, 5 Int expect 1
+check CountsStayExact for 6 Node, 6 Link, 2 Handle expect 0
+run OneOriginDiesAndOneLives for 6 Node, 6 Link, 2 Handle expect 1

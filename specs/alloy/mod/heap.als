@@ -1,8 +1,9 @@
 /*
  * Heaps of immutable nodes with sharing (Haria 2019, section 4.4).
  *
- * A count is an integer here because it is one in the code. No sum exceeds
- * #Link + 2 * #Handle, so a scope must give Int the bits for that.
+ * There are no integers. A node's count is the number of references to it that
+ * have been counted, so the models keep that set. They assert that nothing is
+ * counted twice or released uncounted, which makes its size the code's integer.
  */
 module heap
 
@@ -21,19 +22,5 @@ fact Acyclic { no ^child & iden }
 
 fun live[roots: Handle -> Node]: set Node { Handle.roots.*child }
 
-fun linksTo[n: Node, links: set Link]: Int { #(links & target.n) }
-
-// What a count should be.
-fun references[n: Node, roots: Handle -> Node]: Int {
-  plus[#roots.n, linksTo[n, source.(live[roots])]]
-}
-
-// Drop every `dropped` handle, and each node whose count reaches 0 drops its `owned` links.
-// A heap has no cycle, so exactly one set of `retired` nodes meets this.
-pred cascade[count, left: Node -> Int, dropped: Handle -> Node, owned: set Link,
-             retired: set Node] {
-  all n: Node | let lost = plus[#dropped.n, linksTo[n, owned & source.retired]] {
-    left[n] = minus[count[n], lost]
-    n in retired iff (lost > 0 and left[n] <= 0)
-  }
-}
+// With the handles themselves, these are what the counts should count.
+fun liveLinks[roots: Handle -> Node]: set Link { source.(live[roots]) }

@@ -7,72 +7,61 @@ open heap
 
 one sig Recovery {
   roots: Handle -> lone Node,
-  var count: Node -> one Int,
+  var counted: set Link,
   var unvisited: set Node
 }
 
-// The rest of the heap is free.
-fun claimed: set Node { { n: Node | Recovery.count[n] > 0 } }
+// The nodes whose count is above 0. The rest of the heap is free.
+fun claimed: set Node { Handle.(Recovery.roots) + Recovery.counted.target }
 
-pred start {
-  all n: Node | Recovery.count[n] = #Recovery.roots.n
-  Recovery.unvisited = claimed
-}
+pred start { no Recovery.counted and Recovery.unvisited = claimed }
 
-// Each link counts, but only the first to reach a node has it visited.
-pred visit[m: Node] {
-  all n: Node | Recovery.count'[n] = plus[Recovery.count[n], linksTo[n, source.m]]
-  Recovery.unvisited' = Recovery.unvisited - m + (m.child - claimed)
+// Each link is counted, but only the first to reach a node has it visited.
+pred visit[n: Node] {
+  Recovery.counted' = Recovery.counted + source.n
+  Recovery.unvisited' = Recovery.unvisited - n + (n.child - claimed)
 }
 
 pred done {
   no Recovery.unvisited
-  Recovery.count' = Recovery.count and no Recovery.unvisited'
+  Recovery.counted' = Recovery.counted and no Recovery.unvisited'
 }
 
-fact Walk { start and always (done or some m: Recovery.unvisited | visit[m]) }
+fact Walk { start and always (done or some n: Recovery.unvisited | visit[n]) }
 
 assert CollectsAndCountsExactly {
+  always no Recovery.counted & source.(Recovery.unvisited)
   eventually done
-  always (done implies {
-    claimed = live[Recovery.roots]
-    all n: Node | Recovery.count[n] = references[n, Recovery.roots]
-  })
+  always (done implies claimed = live[Recovery.roots] and
+                       Recovery.counted = liveLinks[Recovery.roots])
 }
 
+pred isShared[n: Node] { not lone Recovery.roots.n + (target.n & liveLinks[Recovery.roots]) }
+
 pred SharingAndGarbage {
-  some n: Node | references[n, Recovery.roots] > 1 and some n.child
+  some n: Node | isShared[n] and some n.child
   some (Node - live[Recovery.roots]).child & live[Recovery.roots]
 }
 
-/* The thesis's rule, and then the first commit, which drops some handles' versions. */
+/* The thesis's rule. With a count of 1, a node is freed by the first reference that it loses. */
 
-one sig FirstCommit { handles: set Handle, ones, left: Node -> one Int, retired: set Node }
+fun freedByDropping[h: Handle]: set Node { live[h <: Recovery.roots] }
 
-pred setsCountsToOne {
-  all n: Node | FirstCommit.ones[n] = (n in live[Recovery.roots] implies 1 else 0)
-  cascade[FirstCommit.ones, FirstCommit.left, FirstCommit.handles <: Recovery.roots, Link,
-          FirstCommit.retired]
+pred onesAreSafe {
+  all h: Handle | no freedByDropping[h] & live[(Handle - h) <: Recovery.roots]
 }
 
-pred keepsLiveNodes {
-  no FirstCommit.retired & live[(Handle - FirstCommit.handles) <: Recovery.roots]
-}
+pred isForest { no n: Node | isShared[n] }
 
-pred isForest { all n: Node | references[n, Recovery.roots] <= 1 }
+assert OnesAreSafe { onesAreSafe }
+assert OnesAreSafeInAForest { isForest implies onesAreSafe }
 
-assert OnesAreSafe { setsCountsToOne implies keepsLiveNodes }
-assert OnesAreSafeInAForest { isForest and setsCountsToOne implies keepsLiveNodes }
-
-pred OneOfTwoTreesIsDropped {
-  isForest and setsCountsToOne
-  some FirstCommit.retired.child and some live[Recovery.roots] - FirstCommit.retired
-}
+pred TwoTrees { isForest and not lone Recovery.roots.child.Node }
 
 // A walk visits each node once, so one step more than there are nodes covers every run.
-check CollectsAndCountsExactly for 4 Node, 5 Link, 2 Handle, 5 Int, 5 steps expect 0
-run SharingAndGarbage for 4 Node, 5 Link, 2 Handle, 5 Int, 5 steps expect 1
-check OnesAreSafe for 1 Node, 0 Link, 2 Handle, 5 Int, 2 steps expect 1
-check OnesAreSafe for 1 Node, 0 Link, 1 Handle, 5 Int, 2 steps expect 0
-check OnesAreSafeInAForest for 4 Node, 5 Link, 2 Handle, 5 Int, 5 steps expect 0
-run OneOfTwoTreesIsDropped for 4 Node, 5 Link, 2 Handle, 5 Int, 5 steps expect 1
+check CollectsAndCountsExactly for 5 Node, 6 Link, 2 Handle, 6 steps expect 0
+run SharingAndGarbage for 5 Node, 6 Link, 2 Handle, 6 steps expect 1
+check OnesAreSafe for 1 Node, 0 Link, 2 Handle, 2 steps expect 1
+check OnesAreSafe for 5 Node, 6 Link, 1 Handle, 6 steps expect 0
+check OnesAreSafeInAForest for 5 Node, 6 Link, 2 Handle, 6 steps expect 0
+run TwoTrees for 5 Node, 6 Link, 2 Handle, 6 steps expect 1
