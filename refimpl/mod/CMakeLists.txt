@@ -54,4 +54,10 @@ if(PERDURE_TESTS)
     perdure_test(mod_file_test perdure::mod -Wl,--wrap=msync)
     target_sources(mod_file_test PRIVATE ${helpers}/sample.c)
     target_compile_definitions(mod_file_test PRIVATE VERSION_1_HEAP="${helpers}/version-1.heap")
+
+    # Other commands build these. Here they get the compiler's warnings, and clang-tidy.
+    file(GLOB others checks/*.c ${helpers}/fuzz_open.c ../../examples/mod/*.c ../../benchmarks/mod/*.c)
+    add_library(mod-linted OBJECT ${others})
+    target_compile_definitions(mod-linted PRIVATE _GNU_SOURCE COUNT)
+    target_link_libraries(mod-linted PRIVATE perdure::mod)
 endif()
