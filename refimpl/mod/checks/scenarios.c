@@ -1,9 +1,11 @@
 /*
  * Short runs of the library, for `perdure crash` and the trace checker.
  *
- *     scenarios prepare NAME HEAP    what comes first, and does not crash
- *     scenarios run NAME HEAP        its steps, each one commit
- *     scenarios check NAME HEAP      recovery: the promise of specs/tla/mod/AtomicUpdates.tla
+ *     scenarios prepare NAME MEDIUM    what comes first, and does not crash
+ *     scenarios run NAME MEDIUM        its steps, each one commit
+ *     scenarios check NAME MEDIUM      recovery: the promise of specs/tla/mod/AtomicUpdates.tla
+ *
+ * The medium is `flush`, as on DAX, or `msync`, as on an ordinary filesystem.
  *
  * Recovery must find what the last step left, or the one before it, or the step in
  * progress, and nothing older than a sync. It then commits, so that a second crash
@@ -170,6 +172,7 @@ static uint64_t mix(uint64_t digest, struct mod_bytes bytes)
     return digest * 1000003 + bytes.size;
 }
 
+#define HEAP "heap"
 #define PROBE "probe"
 
 /* Of every name and all that it holds, but for what recovery itself commits. */
@@ -192,10 +195,11 @@ static uint64_t digest_heap(void)
     return digest;
 }
 
-static void open_heap(const char *path, bool may_create)
+static void open_heap(bool may_create)
 {
-    struct mod_options options = {.create_size = may_create ? MOD_MIN_HEAP_SIZE : 0, .max_names = 5};
-    must(mod_open(path, &options, &heap));
+    struct mod_options options = {.create_size = may_create ? MOD_MIN_HEAP_SIZE : 0,
+                                  .max_names = 5};
+    must(mod_open(HEAP, &options, &heap));
 }
 
 static void take_step(uint32_t step)
@@ -209,20 +213,20 @@ static void take_step(uint32_t step)
 static uint64_t digests[STEPS + 1];
 #define DIGESTS "digests"
 
-static void prepare(const char *path)
+static void prepare(void)
 {
-    open_heap(path, true);
+    open_heap(true);
     for (uint32_t step = 0; step <= STEPS; step++) {
         take_step(step);
         digests[step] = digest_heap();
     }
     must(mod_close(heap));
     FILE *file = fopen(DIGESTS, "wb");
-    if (!file || fwrite(digests, sizeof digests, 1, file) != 1 || fclose(file) || remove(path))
+    if (!file || fwrite(digests, sizeof digests, 1, file) != 1 || fclose(file) || remove(HEAP))
         must(MOD_SYSTEM);
 
     if (scenario->step != on_new_heap) {
-        open_heap(path, true);
+        open_heap(true);
         take_step(0);
         must(mod_close(heap));
     }
@@ -268,9 +272,9 @@ static void *take_turns(void *writer)
     return NULL;
 }
 
-static void run(const char *path)
+static void run(void)
 {
-    open_heap(path, scenario->step == on_new_heap);
+    open_heap(scenario->step == on_new_heap);
     pthread_t second;
     if (!scenario->two_writers) {
         while (call())
@@ -283,12 +287,12 @@ static void run(const char *path)
     perdure_acknowledge(OLDEST, STEPS);
 }
 
-static void check(const char *path)
+static void check(void)
 {
     FILE *file = fopen(DIGESTS, "rb");
     if (!file || fread(digests, sizeof digests, 1, file) != 1 || fclose(file))
         must(MOD_SYSTEM);
-    open_heap(path, scenario->step == on_new_heap);
+    open_heap(scenario->step == on_new_heap);
 
     uint64_t found = digest_heap(), step = perdure_acknowledged(OLDEST);
     while (step <= STEPS && digests[step] != found)
@@ -306,10 +310,12 @@ int main(int argc, char **argv)
     for (size_t i = 0; argc == 4 && i < sizeof scenarios / sizeof *scenarios; i++) {
         scenario = &scenarios[i];
         if (strcmp(argv[2], scenario->name) == 0) {
-            (!strcmp(argv[1], "prepare") ? prepare : !strcmp(argv[1], "run") ? run : check)(argv[3]);
+            bool uses_msync = strcmp(argv[3], "msync") == 0;
+            setenv("PMEM2_FORCE_GRANULARITY", uses_msync ? "PAGE" : "CACHE_LINE", 1);
+            (!strcmp(argv[1], "prepare") ? prepare : !strcmp(argv[1], "run") ? run : check)();
             return 0;
         }
     }
-    fprintf(stderr, "usage: %s prepare|run|check SCENARIO HEAP\n", argv[0]);
+    fprintf(stderr, "usage: %s prepare|run|check SCENARIO flush|msync\n", argv[0]);
     return 2;
 }

@@ -12,7 +12,7 @@ def check(task: Task) -> Evidence:
     events = commits = 0
     found: list[str] = []
     for name in task.settings["scenarios"]:
-        runs = [[phase, name, "heap"] for phase in ("prepare", "run")]
+        runs = [[phase, name, "flush"] for phase in ("prepare", "run")]
         file = task.scratch / f"{name}.trace"
         file.write_bytes(build.record(program, runs, task.timeout))
         verdict = rules.check(trace.read(file), task.settings["rules"])
