@@ -48,7 +48,7 @@ class Bench:
         return figures
 
     def compare(self, workload: str, operations: int) -> dict[str, Figures]:
-        """Each side's median round. The sides take turns, so that noise falls on all alike."""
+        """Each side's best round, since noise only adds. The sides take turns."""
         rounds = [
             {side: self.once(*how, workload, operations) for side, how in SIDES.items()}
             for _ in range(self.rounds)
@@ -56,7 +56,7 @@ class Bench:
         if len({figures["digest"] for turn in rounds for figures in turn.values()}) > 1:
             sys.exit(f"the libraries read different data in {workload}")
         result = {
-            side: {key: statistics.median(turn[side][key] for turn in rounds) for key in figures}
+            side: {key: min(turn[side][key] for turn in rounds) for key in figures}
             for side, figures in rounds[0].items()
         }
         # Counting slows libpmemobj, so it has a short run of its own.
