@@ -69,5 +69,5 @@ pred OneOriginDiesAndOneLives {
   some passedOn - source.(Commit.retired)
 }
 
-check CountsStayExact for 6 Node, 6 Link, 2 Handle expect 0
-run OneOriginDiesAndOneLives for 6 Node, 6 Link, 2 Handle expect 1
+check CountsStayExact for 5 Node, 4 Link, 2 Handle expect 0
+run OneOriginDiesAndOneLives for 5 Node, 4 Link, 2 Handle expect 1

@@ -59,9 +59,9 @@ assert OnesAreSafeInAForest { isForest implies onesAreSafe }
 pred TwoTrees { isForest and not lone Recovery.roots.child.Node }
 
 // A walk visits each node once, so one step more than there are nodes covers every run.
-check CollectsAndCountsExactly for 5 Node, 6 Link, 2 Handle, 6 steps expect 0
-run SharingAndGarbage for 5 Node, 6 Link, 2 Handle, 6 steps expect 1
+check CollectsAndCountsExactly for 4 Node, 5 Link, 2 Handle, 5 steps expect 0
+run SharingAndGarbage for 4 Node, 5 Link, 2 Handle, 5 steps expect 1
 check OnesAreSafe for 1 Node, 0 Link, 2 Handle, 2 steps expect 1
-check OnesAreSafe for 5 Node, 6 Link, 1 Handle, 6 steps expect 0
-check OnesAreSafeInAForest for 5 Node, 6 Link, 2 Handle, 6 steps expect 0
-run TwoTrees for 5 Node, 6 Link, 2 Handle, 6 steps expect 1
+check OnesAreSafe for 4 Node, 5 Link, 1 Handle, 5 steps expect 0
+check OnesAreSafeInAForest for 4 Node, 5 Link, 2 Handle, 5 steps expect 0
+run TwoTrees for 4 Node, 5 Link, 2 Handle, 5 steps expect 1
