@@ -11,11 +11,14 @@ from perdure.errors import Exit, PerdureError
 
 COMMANDS = (
     "cc",
+    "compare",
     "crash",
     "doctor",
+    "fences",
     "litmus",
     "mod",
     "setup",
+    "traces",
     "verify",
 )
 
