@@ -38,9 +38,17 @@ void give_up(uintptr_t pc, const char *format, ...)
 /* A process that the program forks is not followed, so it must leave the pools alone. */
 static void on_fork(void)
 {
+    if (!session.is_watching)
+        return;
     session.is_watching = false;
     session.is_forked = true;
     guard_set(true);
+}
+
+void run_prepare(void)
+{
+    pthread_atfork(NULL, NULL, on_fork);
+    threads_begin();
 }
 
 void run_begin(void)
@@ -52,8 +60,7 @@ void run_begin(void)
     /* Levels share a server's layout. Shift this one's, as a new process would be shifted. */
     if (session.level > 1)
         reserve((size_t)session.level << 32, MAP_PRIVATE);
-    pthread_atfork(NULL, NULL, on_fork);
-    threads_begin();
+    outcome->threads = 1;
     session.is_recording = session.level < session.crashes;
     session.is_watching = true;
 }
@@ -75,6 +82,8 @@ __attribute__((destructor)) static void finish(void)
 {
     if (!session.is_watching || outcome->has_finished)
         return;
+    if (threads_are_running())
+        access_reach_shared(NULL, 0);
     access_settle();
     guard_check_system_calls();
     if (session.is_recording) {
