@@ -162,7 +162,7 @@ void mod_commit_changes(struct mod_heap *heap)
         ++*(root->is_parent ? &heap->sibling_commits : &heap->single_commits);
     } else if (sealed) {
         /* Only copies changed. Another thread may name one, and its fence would not cover them. */
-        mod_commit_settle(heap);
+        mod_commit_settle(heap); /* their nodes */
     }
 
     for (struct mod_ds *ds = heap->changed; ds; ds = ds->next_changed) {

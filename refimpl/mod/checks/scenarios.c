@@ -135,6 +135,17 @@ static void on_names(uint32_t step)
         replace_top(step == 3 ? "third" : "second", step == 3 ? 0 : step);
 }
 
+/* One writer updates a copy, which commits nothing, and the other gives it to a name. */
+static void on_versions(uint32_t step)
+{
+    static struct mod_ds *copy;
+    struct mod_ds *stack = named(mod_stack, "stack");
+    if (step == 1)
+        must(mod_copy(stack, &copy));
+    if (step > 0)
+        must(step % 2 ? mod_stack_push(copy, MOD_BYTES(step)) : mod_assign(stack, copy));
+}
+
 static void on_new_heap(uint32_t step)
 {
     if (step > 0)
@@ -158,6 +169,7 @@ static const struct scenario {
     {"unrelated", on_unrelated, 3, false},
     {"names", on_names, 0, false},
     {"writers", on_two_roots, 3, true},
+    {"versions", on_versions, 0, true},
     {"creation", on_new_heap, 0, false},
 };
 

@@ -1,6 +1,6 @@
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
@@ -27,7 +27,9 @@ def command() -> None:
 )
 @click.option("--output", type=click.File("wb"), required=True, help="Where to write the trace.")
 @_timeout
-def record(program: tuple[str, ...], runs: tuple[str, ...], output: Any, timeout: float) -> Exit:
+def record(
+    program: tuple[str, ...], runs: tuple[str, ...], output: BinaryIO, timeout: float
+) -> Exit:
     """Run a program in a scratch folder, and trace what MOD does to its heap."""
     from perdure.mod import build
 

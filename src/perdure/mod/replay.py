@@ -81,7 +81,7 @@ class Library:
         self.first_image = (folder / "first").read_bytes()
 
     def _run(self, *arguments: str, env: dict[str, str]) -> str:
-        command = [self._program, *arguments]
+        command: process.Command = [self._program, *arguments]
         done = process.run(command, timeout=self._timeout, cwd=self._folder, env=env)
         if done.returncode != 0:
             raise MismatchError(f"the library ended with status {done.returncode}: {done.stderr}")

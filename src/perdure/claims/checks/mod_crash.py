@@ -10,28 +10,22 @@ from perdure.crash.settings import Settings
 from perdure.errors import NoAnswerError
 from perdure.mod import build
 
-_ENOUGH_FAILURES = 20
-
-
-def _ignore(warning: str) -> None:
-    pass
-
 
 def check(task: Task) -> Evidence:
     names, medium, crashes = (task.settings[key] for key in ("scenarios", "medium", "crashes"))
     table = [["scenario", "px86 recoveries", "tso-bep recoveries"]]
     bounds = f"{crashes} crashes in {len(names)} scenarios, under both models"
-    with built([str(task.file), "-O1", *build.library(task.root)], None, _ignore) as program:
+    with built([str(task.file), "-O1", *build.library(task.root)], None, lambda _: None) as program:
         for name in names:
             setup, run, recover = ((step, name, medium) for step in ("prepare", "run", "check"))
             settings = Settings(
                 *(run, recover, setup),
                 crashes=crashes,
                 timeout=task.timeout,
-                max_failures=_ENOUGH_FAILURES,
+                max_failures=1,
                 jobs=task.workers,
             )
-            report = Check(program, settings, None, _ignore).report(["px86", "tso-bep"])
+            report = Check(program, settings, None, print).report(["px86", "tso-bep"])
             unsafe = [result.model for result in report.results if result.verdict == "unsafe"]
             if unsafe:
                 summary = f"scenario `{name}` is unsafe under {' and '.join(unsafe)}"
