@@ -55,14 +55,14 @@ static struct mod_ds *enrol(struct mod_heap *heap, struct name name, bool is_par
         heap->failure = MOD_IO_FAILED;
         return NULL;
     }
-    name.check = name_check(&name, slot);
-    *name_at(heap, slot) = name;
-    mod_medium_flush(&heap->medium, name_at(heap, slot), sizeof name);
-
     ds = &heap->named[slot];
     ds->is_parent = is_parent;
     ds->parent = parent;
     mod_section_track(ds);
+
+    name.check = name_check(&name, slot);
+    *name_at(heap, slot) = name;
+    mod_medium_flush(&heap->medium, name_at(heap, slot), sizeof name);
     return ds;
 }
 

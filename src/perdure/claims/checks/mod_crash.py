@@ -14,7 +14,7 @@ from perdure.mod import build
 def check(task: Task) -> Evidence:
     names, medium, crashes = (task.settings[key] for key in ("scenarios", "medium", "crashes"))
     table = [["scenario", "px86 recoveries", "tso-bep recoveries"]]
-    bounds = f"{crashes} crashes in {len(names)} scenarios, under both models"
+    bounds = f"{crashes} crashes in {text.counted(len(names), 'scenario')}, under both models"
     with built([str(task.file), "-O1", *build.library(task.root)], None, lambda _: None) as program:
         for name in names:
             setup, run, recover = ((step, name, medium) for step in ("prepare", "run", "check"))
