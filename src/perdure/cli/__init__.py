@@ -16,6 +16,7 @@ COMMANDS = (
     "doctor",
     "fences",
     "litmus",
+    "mod",
     "setup",
     "sweep",
     "traces",

@@ -68,6 +68,23 @@ class Program(Tool):
 
 
 @dataclass(frozen=True)
+class Header(Program):
+    """A C library, found by its header."""
+
+    def search(self, named: str | None) -> Path | None:
+        folders = [
+            *os.environ.get("CPATH", "").split(os.pathsep),
+            "/usr/local/include",
+            "/usr/include",
+        ]
+        places = [Path(named)] if named else [Path(f, f"{self.name}.h") for f in folders if f]
+        return next((place for place in places if place.is_file()), None)
+
+    def version(self) -> str:
+        return self.path().name
+
+
+@dataclass(frozen=True)
 class Jar(Tool):
     artifact: str  # Maven's group:name:version
     sha256: str
@@ -91,6 +108,8 @@ DOT = Program("dot", "drawing executions", "PERDURE_DOT", ("graphviz",), "-V")
 HERD7 = Program("herd7", "the axiomatic models", "PERDURE_HERD7", (), "-version")
 COQC = Program("coqc", "the proofs", "PERDURE_COQC", ("coq", "libcoq-stdpp", "libcoq-iris"))
 OCAMLOPT = Program("ocamlopt", "the Coq engine", "PERDURE_OCAMLOPT", ("ocaml",), "-version")
+PMEM2 = Header("libpmem2", "MOD", "PERDURE_LIBPMEM2_H", ("libpmem2-dev",))
+XXHASH = Header("xxhash", "MOD", "PERDURE_XXHASH_H", ("libxxhash-dev",))
 TLC = Jar(
     "tlc",
     "the TLA+ specs",
@@ -109,4 +128,4 @@ ALLOY = Jar(
 #: Any other engine is our own C code.
 OF_ENGINES: dict[str, Tool] = {"herd7": HERD7, "tlc": TLC, "alloy": ALLOY, "coq": COQC}
 
-TOOLS: tuple[Tool, ...] = (CC, JAVA, DOT, HERD7, COQC, OCAMLOPT, TLC, ALLOY)
+TOOLS: tuple[Tool, ...] = (CC, JAVA, DOT, HERD7, COQC, OCAMLOPT, TLC, ALLOY, PMEM2, XXHASH)
