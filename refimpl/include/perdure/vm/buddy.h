@@ -1,0 +1,21 @@
+/*
+ * DVM's policy: eager buddy allocation (Haria 2019, section 5.3).
+ *
+ * A request takes the smallest free block of a power of two that holds it, and what rounding added
+ * is free again at once. It never takes a frame back.
+ */
+#ifndef PERDURE_VM_BUDDY_H
+#define PERDURE_VM_BUDDY_H
+
+#include <perdure/vm/frames.h>
+
+struct perdure_buddy;
+
+/* Manages `count` frames from `first` on. NULL if they pass PERDURE_PAGE_LIMIT. */
+struct perdure_buddy *perdure_buddy_create(uint64_t first, uint64_t count);
+void perdure_buddy_destroy(struct perdure_buddy *buddy);
+
+/* The allocator must outlive whatever is given its policy. */
+struct perdure_policy perdure_buddy_policy(struct perdure_buddy *buddy);
+
+#endif

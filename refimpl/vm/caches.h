@@ -1,0 +1,78 @@
+/* The MMU's two kinds of cache. */
+#ifndef PERDURE_VM_CACHES_H
+#define PERDURE_VM_CACHES_H
+
+#include <perdure/vm/mmu.h>
+
+enum { BLOCK_WORDS = 8, BLOCK_BYTES = 64, CACHE_WAYS = 4, CACHE_SETS = 4, TLB_ENTRIES = 128 };
+
+/* Blocks of memory by physical address. No block has address 0, which marks an empty way. */
+struct block_cache {
+    struct cache_set {
+        uint64_t addresses[CACHE_WAYS];
+        uint64_t last_used[CACHE_WAYS];
+        uint64_t words[CACHE_WAYS][BLOCK_WORDS];
+    } sets[CACHE_SETS];
+    struct perdure_hits counts;
+};
+
+static inline struct cache_set *cache_set_of(struct block_cache *cache, uint64_t address)
+{
+    return &cache->sets[address / BLOCK_BYTES % CACHE_SETS];
+}
+
+/* The cached copy of the block that holds this address, or NULL. */
+static inline uint64_t *cache_find(struct block_cache *cache, uint64_t address)
+{
+    struct cache_set *set = cache_set_of(cache, address);
+    uint64_t block = address - address % BLOCK_BYTES;
+    unsigned way = 0;
+    /* At most one way matches. Summing spares the host a branch that it would mispredict. */
+    for (unsigned other = 1; other < CACHE_WAYS; other++)
+        way += other * (set->addresses[other] == block);
+    if (set->addresses[way] != block)
+        return NULL;
+    set->last_used[way] = cache->counts.lookups;
+    return set->words[way];
+}
+
+/* Replaces the set's least recently used block by the one at this address. */
+uint64_t *perdure_cache_fill(struct block_cache *cache, uint64_t address, const uint64_t *block);
+
+/* Reads a word through the cache. `in_memory` is where the host keeps that word. */
+static inline uint64_t cache_read(struct block_cache *cache, uint64_t address,
+                                  const uint64_t *in_memory)
+{
+    uint64_t offset = address % BLOCK_BYTES / sizeof(uint64_t);
+    cache->counts.lookups++;
+    const uint64_t *block = cache_find(cache, address);
+    if (block)
+        cache->counts.hits++;
+    else
+        block = perdure_cache_fill(cache, address, in_memory - offset);
+    return block[offset];
+}
+
+/* Drops the blocks among `bytes` of memory at `address` that differ from what `memory` has. */
+void perdure_cache_drop_stale(struct block_cache *cache, uint64_t address, uint64_t bytes,
+                              const uint64_t *memory);
+
+/* Translations by context and page, most recently used first. */
+struct tlb {
+    struct tlb_entry {
+        uint64_t context, page, count;
+        struct perdure_translation to;
+    } entries[TLB_ENTRIES];
+    unsigned used;
+    struct perdure_hits counts;
+};
+
+/* On a hit, sets the walk's result. */
+bool perdure_tlb_find(struct tlb *tlb, uint64_t context, struct perdure_walk *walk);
+
+/* Records a finished walk, for the whole page of its size. */
+void perdure_tlb_fill(struct tlb *tlb, uint64_t context, const struct perdure_walk *walk);
+
+void perdure_tlb_drop(struct tlb *tlb, uint64_t context, uint64_t page, uint64_t count);
+
+#endif

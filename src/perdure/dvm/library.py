@@ -1,0 +1,237 @@
+"""The C model of virtual memory, as refimpl/include/perdure/vm/ declares it."""
+
+import ctypes
+from ctypes import POINTER, Structure, c_bool, c_int, c_uint, c_uint32, c_uint64, c_void_p
+from enum import IntEnum
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from perdure import resources
+from perdure.tools import process
+
+PAGE_BYTES = 4096
+PAGE_LIMIT = 1 << 35
+LEVELS = 4
+
+_BUILD_SECONDS = 300
+
+
+class Status(IntEnum):
+    OK = 0
+    INVALID = 1
+    NO_MEMORY = 2
+    OCCUPIED = 3
+    UNMAPPED = 4
+    DENIED = 5
+    NO_PROCESS = 6
+    BAD_POLICY = 7
+
+
+class Permission(IntEnum):
+    NONE = 0
+    READ_ONLY = 1
+    READ_WRITE = 2
+    READ_EXECUTE = 3
+
+
+class Kind(IntEnum):
+    READ = 0
+    WRITE = 1
+    EXECUTE = 2
+
+
+class Format(IntEnum):
+    PAGES_4K = 0
+    PAGES_2M = 1
+    PAGES_1G = 2
+    COMPACT = 3
+
+
+class Mmu(IntEnum):
+    TLB = 0
+    BITMAP = 1
+    AVC = 2
+
+
+class Placement(IntEnum):
+    IDENTITY = 0
+    DEMAND = 1
+    FIXED = 2
+
+
+class Stage(IntEnum):
+    BITMAP = 0
+    TLB = 1
+    TABLE = 2
+    FILL = 3
+    DONE = 4
+
+
+def counters(names: str) -> list[tuple[str, Any]]:
+    """Fields of type uint64_t, named by the words of a string."""
+    return [(name, c_uint64) for name in names.split()]
+
+
+class Translation(Structure):
+    _fields_ = (("frame", c_uint64), ("permission", c_int))
+
+
+class FrameRequest(Structure):
+    _fields_ = (
+        ("process", c_uint32),
+        *counters("count page"),
+        ("is_identity", c_bool),
+        ("accepts_own_data", c_bool),
+    )
+
+
+ChooseFrame = ctypes.CFUNCTYPE(c_bool, c_void_p, POINTER(FrameRequest), POINTER(c_uint64))
+FramesFreed = ctypes.CFUNCTYPE(None, c_void_p, c_uint64, c_uint64)
+
+
+class Policy(Structure):
+    _fields_ = (
+        ("context", c_void_p),
+        ("hand_out", ChooseFrame),
+        ("freed", FramesFreed),
+        ("take_back", ChooseFrame),
+    )
+
+
+class Config(Structure):
+    _fields_ = (
+        ("frames", c_uint64),
+        ("policy", Policy),
+        ("format", c_int),
+        ("design", c_int),
+        ("preloads", c_bool),
+        ("max_table_pages", c_uint64),
+    )
+
+
+class Walk(Structure):
+    _fields_ = (
+        ("stage", c_int),
+        ("level", c_uint),
+        *counters("page table"),
+        ("result", Translation),
+    )
+
+
+class Access(Structure):
+    _fields_ = (
+        ("address", c_uint64),
+        ("kind", c_int),
+        *counters("value frame preloaded"),
+        ("faulted", c_bool),
+    )
+
+
+class Extent(Structure):
+    _fields_ = (
+        *counters("page count frame"),
+        ("permission", c_int),
+        ("is_resident", c_bool),
+        ("is_shared", c_bool),
+    )
+
+
+class FrameCounts(Structure):
+    _fields_ = counters("held granted cleared copied")
+
+
+class Hits(Structure):
+    _fields_ = counters("lookups hits")
+
+
+class MmuCounts(Structure):
+    _fields_ = (
+        *((name, Hits) for name in ("tlb", "walk_cache", "bitmap_cache")),
+        ("memory_references", c_uint64),
+    )
+
+
+class Counts(Structure):
+    _fields_ = (
+        *counters("accesses identity_accesses demand_faults write_faults refusals"),
+        *counters("discarded_preloads evictions fallbacks"),
+        ("frames", FrameCounts),
+        ("mmu", MmuCounts),
+    )
+
+
+#: Each function's name after `perdure_`, then the types of its result and its arguments.
+Prototypes = dict[str, tuple[Any, ...]]
+
+_HANDLE = c_void_p
+_PROTOTYPES: Prototypes = {
+    "buddy_create": (_HANDLE, c_uint64, c_uint64),
+    "buddy_destroy": (None, _HANDLE),
+    "buddy_policy": (Policy, _HANDLE),
+    "frames_create": (_HANDLE, c_uint64, Policy),
+    "frames_destroy": (None, _HANDLE),
+    "frames_grant": (Status, _HANDLE, POINTER(FrameRequest), POINTER(c_uint64)),
+    "frames_share": (Status, _HANDLE, c_uint64, c_uint64),
+    "frames_release": (Status, _HANDLE, c_uint64, c_uint64),
+    "frames_holders": (c_uint32, _HANDLE, c_uint64),
+    "frames_read": (c_uint64, _HANDLE, c_uint64),
+    "frames_write": (None, _HANDLE, c_uint64, c_uint64),
+    "frames_copy": (None, _HANDLE, c_uint64, c_uint64),
+    "table_pool_create": (_HANDLE,),
+    "table_pool_destroy": (None, _HANDLE),
+    "table_create": (_HANDLE, _HANDLE, c_int),
+    "table_destroy": (None, _HANDLE),
+    "table_set": (Status, _HANDLE, c_uint64, c_uint64, Translation),
+    "table_walk": (Translation, _HANDLE, c_uint64),
+    "table_entry": (c_uint64, _HANDLE, c_uint64, c_uint),
+    "table_pages": (c_uint64, _HANDLE, c_uint),
+    "mmu_create": (_HANDLE, c_int, _HANDLE, c_uint64),
+    "mmu_destroy": (None, _HANDLE),
+    "mmu_translate": (Translation, _HANDLE, _HANDLE, c_uint64),
+    "mmu_begin": (Walk, _HANDLE, _HANDLE, c_uint64),
+    "mmu_step": (None, _HANDLE, _HANDLE, POINTER(Walk)),
+    "mmu_invalidate": (None, _HANDLE, _HANDLE, c_uint64, c_uint64),
+    "context_create": (_HANDLE, _HANDLE, _HANDLE),
+    "context_destroy": (None, _HANDLE),
+    "context_clear_bitmap": (None, _HANDLE, c_uint64, c_uint64),
+    "vm_create": (_HANDLE, POINTER(Config)),
+    "vm_destroy": (None, _HANDLE),
+    "vm_spawn": (Status, _HANDLE, POINTER(c_uint32)),
+    "vm_fork": (Status, _HANDLE, c_uint32, POINTER(c_uint32)),
+    "vm_exit": (Status, _HANDLE, c_uint32),
+    "vm_map": (Status, _HANDLE, c_uint32, c_uint64, c_int, c_int, POINTER(c_uint64)),
+    "vm_unmap": (Status, _HANDLE, c_uint32, c_uint64, c_uint64),
+    "vm_protect": (Status, _HANDLE, c_uint32, c_uint64, c_uint64, c_int),
+    "vm_evict": (Status, _HANDLE, c_uint64),
+    "vm_access": (Status, _HANDLE, c_uint32, POINTER(Access)),
+    "vm_next_extent": (c_bool, _HANDLE, c_uint32, c_uint64, POINTER(Extent)),
+    "vm_counts": (Counts, _HANDLE),
+    "vm_table": (_HANDLE, _HANDLE, c_uint32),
+}
+
+
+def declare(library: ctypes.CDLL, prototypes: Prototypes) -> ctypes.CDLL:
+    for name, (result, *arguments) in prototypes.items():
+        function = getattr(library, f"perdure_{name}")
+        function.restype, function.argtypes = result, arguments
+    return library
+
+
+@cache
+def load(root: Path = resources.ROOT) -> ctypes.CDLL:
+    """All of refimpl/vm as it was installed; or, for any other tree, built from its sources."""
+    if root == resources.ROOT:
+        return declare(ctypes.CDLL(str(resources.compiled("libperdure-vm.so"))), _PROTOTYPES)
+
+    from perdure.tools.catalog import CC
+
+    refimpl = root / "refimpl"
+    with process.scratch() as folder:
+        command: process.Command = [CC.path(), "-std=c11", "-shared", "-fPIC"]
+        sources = sorted(refimpl.glob("vm/**/*.c"))
+        process.output(
+            [*command, f"-I{refimpl / 'include'}", *sources, "-o", folder / "vm.so"],
+            timeout=_BUILD_SECONDS,
+        )
+        return declare(ctypes.CDLL(str(folder / "vm.so")), _PROTOTYPES)
