@@ -25,6 +25,7 @@ function(perdure_test name)
 endfunction()
 
 add_subdirectory(explorer)
+add_subdirectory(vm)
 
 # A wheel carries the sources that the commands read or build. A checkout has its own.
 if(SKBUILD_STATE STREQUAL "wheel")
