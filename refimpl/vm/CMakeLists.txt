@@ -7,3 +7,7 @@ target_compile_options(perdure-vm PRIVATE -fno-semantic-interposition)
 if(SKBUILD)
     install(TARGETS perdure-vm LIBRARY DESTINATION lib COMPONENT wheel)
 endif()
+
+perdure_test(vm_structures_test perdure-vm)
+perdure_test(vm_system_test perdure-vm)
+perdure_test(vm_isolation perdure-vm)

@@ -1,0 +1,62 @@
+/*
+ * The workloads of Haria (2019), section 5.5, as streams of calls and accesses.
+ *
+ * The same arguments give the same stream. A workload that fails leaves its mappings in place.
+ */
+#ifndef PERDURE_VM_WORKLOADS_H
+#define PERDURE_VM_WORKLOADS_H
+
+#include <perdure/vm/system.h>
+
+enum { PERDURE_MAX_GRAPH_SCALE = 24, PERDURE_EDGES_PER_VERTEX = 16 };
+
+/* A directed R-MAT graph of 2^scale vertices, with Graph500's parameters. */
+struct perdure_graph;
+
+/* NULL unless 1 <= scale <= PERDURE_MAX_GRAPH_SCALE. It takes 4 bytes an edge on the host. */
+struct perdure_graph *perdure_graph_create(unsigned scale, uint64_t seed);
+void perdure_graph_destroy(struct perdure_graph *graph);
+
+/* Where a process keeps a graph, laid out as the Graphicionado accelerator wants it. */
+struct perdure_graph_heap {
+    uint64_t edges;                /* 12 bytes each: source, destination and weight */
+    uint64_t edge_index;           /* 8 bytes a vertex, as are the rest */
+    uint64_t properties, incoming; /* a rank or a depth, and its next value */
+    uint64_t active;
+};
+
+/*
+ * Maps each array, identity-mapped if it can be. Sizes are rounded up to a multiple of `granule`
+ * bytes, as they must be for a heap of huge pages. Fails as perdure_vm_map() does.
+ */
+enum perdure_vm_status perdure_graph_map(struct perdure_vm *vm, uint32_t process, uint64_t vertices,
+                                         uint64_t edges, uint64_t granule,
+                                         struct perdure_graph_heap *heap);
+
+enum perdure_algorithm {
+    PERDURE_PAGERANK, /* one iteration; each makes the same accesses, whatever the ranks */
+    PERDURE_BFS       /* from the vertex with the most edges, until no more are reached */
+};
+
+/* Maps the graph and makes the algorithm's accesses. Stops at the first that fails. */
+enum perdure_vm_status perdure_graph_run(struct perdure_vm *vm, uint32_t process,
+                                         const struct perdure_graph *graph,
+                                         enum perdure_algorithm algorithm, uint64_t granule);
+
+struct perdure_allocation_test {
+    uint64_t smallest, largest; /* bytes; 0 < smallest <= largest <= 1 GB */
+    uint32_t processes;         /* 1 to 64, taking turns */
+    bool is_uniform;            /* or else as in shbench: a size, then half of it, and so on down */
+    uint64_t seed;
+};
+
+/*
+ * Starts processes that allocate, and free one block at random for every two, until an allocation
+ * is not identity-mapped. Blocks under 64 KB come from pools of 1 MB and are never freed.
+ * Stores how many bytes, as asked for, are allocated then.
+ */
+enum perdure_vm_status perdure_allocate_until_fallback(struct perdure_vm *vm,
+                                                       const struct perdure_allocation_test *test,
+                                                       uint64_t *bytes);
+
+#endif
