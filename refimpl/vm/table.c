@@ -29,6 +29,14 @@ uint64_t perdure_table_pool_pages(const struct perdure_table_pool *pool)
     return pool->touched - pool->spare_count;
 }
 
+const uint64_t *perdure_table_pool_memory(const struct perdure_table_pool *pool, uint64_t *address,
+                                          uint64_t *count)
+{
+    *address = POOL_BASE;
+    *count = pool->touched * PERDURE_TABLE_ENTRIES;
+    return pool->entries;
+}
+
 /* The pool may move, so callers hold physical addresses across this, never pointers. */
 static uint64_t new_page(struct perdure_table *table, unsigned level)
 {

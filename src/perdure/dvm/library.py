@@ -60,6 +60,11 @@ class Placement(IntEnum):
     FIXED = 2
 
 
+class Algorithm(IntEnum):
+    PAGERANK = 0
+    BFS = 1
+
+
 class Stage(IntEnum):
     BITMAP = 0
     TLB = 1
@@ -161,6 +166,30 @@ class Counts(Structure):
     )
 
 
+class Sweep(Structure):
+    _fields_ = (
+        ("first", Access),
+        *counters("bytes step count"),
+        ("is_random", c_bool),
+        ("seed", c_uint64),
+        ("statuses", c_uint64 * len(Status)),
+        *counters("least greatest"),
+    )
+
+
+class GraphHeap(Structure):
+    _fields_ = counters("edges edge_index properties incoming active")
+
+
+class AllocationTest(Structure):
+    _fields_ = (
+        *counters("smallest largest"),
+        ("processes", c_uint32),
+        ("is_uniform", c_bool),
+        ("seed", c_uint64),
+    )
+
+
 #: Each function's name after `perdure_`, then the types of its result and its arguments.
 Prototypes = dict[str, tuple[Any, ...]]
 
@@ -180,6 +209,7 @@ _PROTOTYPES: Prototypes = {
     "frames_copy": (None, _HANDLE, c_uint64, c_uint64),
     "table_pool_create": (_HANDLE,),
     "table_pool_destroy": (None, _HANDLE),
+    "table_pool_memory": (POINTER(c_uint64), _HANDLE, POINTER(c_uint64), POINTER(c_uint64)),
     "table_create": (_HANDLE, _HANDLE, c_int),
     "table_destroy": (None, _HANDLE),
     "table_set": (Status, _HANDLE, c_uint64, c_uint64, Translation),
@@ -208,6 +238,12 @@ _PROTOTYPES: Prototypes = {
     "vm_next_extent": (c_bool, _HANDLE, c_uint32, c_uint64, POINTER(Extent)),
     "vm_counts": (Counts, _HANDLE),
     "vm_table": (_HANDLE, _HANDLE, c_uint32),
+    "sweep_run": (None, _HANDLE, c_uint32, POINTER(Sweep)),
+    "graph_create": (_HANDLE, c_uint, c_uint64),
+    "graph_destroy": (None, _HANDLE),
+    "graph_map": (Status, _HANDLE, c_uint32, c_uint64, c_uint64, c_uint64, POINTER(GraphHeap)),
+    "graph_run": (Status, _HANDLE, c_uint32, _HANDLE, c_int, c_uint64),
+    "allocate_until_fallback": (Status, _HANDLE, POINTER(AllocationTest), POINTER(c_uint64)),
 }
 
 

@@ -37,6 +37,10 @@ struct perdure_table_pool *perdure_table_pool_create(void);
 void perdure_table_pool_destroy(struct perdure_table_pool *pool);
 uint64_t perdure_table_pool_pages(const struct perdure_table_pool *pool); /* in use */
 
+/* The pool's memory, until a table next changes: *count entries from physical *address on. */
+const uint64_t *perdure_table_pool_memory(const struct perdure_table_pool *pool, uint64_t *address,
+                                          uint64_t *count);
+
 struct perdure_table;
 
 struct perdure_table *perdure_table_create(struct perdure_table_pool *pool,

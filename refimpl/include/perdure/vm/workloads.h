@@ -1,5 +1,5 @@
 /*
- * The workloads of Haria (2019), section 5.5, as streams of calls and accesses.
+ * Streams of calls and accesses: sweeps, and the workloads of Haria (2019), section 5.5.
  *
  * The same arguments give the same stream. A workload that fails leaves its mappings in place.
  */
@@ -7,6 +7,20 @@
 #define PERDURE_VM_WORKLOADS_H
 
 #include <perdure/vm/system.h>
+
+/* `count` accesses like `first`, at offsets from it that are multiples of `step` below `bytes`. */
+struct perdure_sweep {
+    struct perdure_access first;
+    uint64_t bytes, step, count;
+    bool is_random; /* or else in order */
+    uint64_t seed;
+    /* Results. */
+    uint64_t statuses[PERDURE_VM_BAD_POLICY + 1]; /* how many accesses had each */
+    uint64_t least, greatest;                     /* of the values read or written */
+};
+
+/* Goes on after accesses that fail. `bytes` and `step` must not be 0. */
+void perdure_sweep_run(struct perdure_vm *vm, uint32_t process, struct perdure_sweep *sweep);
 
 enum { PERDURE_MAX_GRAPH_SCALE = 24, PERDURE_EDGES_PER_VERTEX = 16 };
 

@@ -1,0 +1,199 @@
+import contextlib
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from perdure import tabular
+from perdure.dvm import comparison, experiments, picture, scenario
+from perdure.dvm.library import Algorithm
+from perdure.dvm.machine import DEFAULT_MEMORY, DESIGNS, MAX_MEMORY, MIN_MEMORY, Design, Machine
+from perdure.dvm.player import Outcome, Player
+from perdure.dvm.words import Words
+from perdure.errors import BadInputError, Exit, Place
+from perdure.litmus import sources
+
+
+class _Memory(click.ParamType):
+    name = "size"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        words = Words(str(value), Place(""))
+        try:
+            memory = words.number("the size of memory", MIN_MEMORY, MAX_MEMORY)
+            words.finish()
+        except BadInputError as error:
+            self.fail(error.cause, param, ctx)
+        return memory
+
+
+_designs = click.option(
+    "--design",
+    "designs",
+    type=click.Choice(list(DESIGNS), case_sensitive=False),
+    multiple=True,
+    callback=lambda _c, _o, names: [DESIGNS[name] for name in dict.fromkeys(names or DESIGNS)],
+    help="Give several to compare them. By default, all.",
+)
+_seed = click.option(
+    "--seed", type=click.IntRange(0, 2**63), metavar="N", default=1, show_default=True
+)
+
+
+@contextlib.contextmanager
+def _interruptible() -> Iterator[None]:
+    """Python would see a signal only once C returns, and there is nothing to clean up."""
+    requests = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    handlers = {r: h for r in requests if (h := signal.getsignal(r)) is not signal.SIG_IGN}
+    for request in handlers:
+        signal.signal(request, signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        for request, handler in handlers.items():
+            signal.signal(request, handler)
+
+
+class _Commands(click.Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        is_file = args[0] not in self.commands and not (
+            args[0].isalpha() and not Path(args[0]).exists()
+        )
+        return super().resolve_command(ctx, ["run", *args] if is_file else args)
+
+
+@click.group("dvm", cls=_Commands)
+@click.pass_context
+def command(context: click.Context) -> None:
+    """Compare devirtualized memory with TLBs and page walks.
+
+    `perdure dvm FILE` is short for `perdure dvm run FILE`.
+    """
+    context.with_resource(_interruptible())
+
+
+def _report(line: scenario.Line, outcomes: dict[str, Outcome], trace: bool, err: bool) -> bool:
+    """Prints what is worth saying of a line, and returns whether it went as expected."""
+    alike: dict[str, list[str]] = {}
+    for design, outcome in outcomes.items():
+        alike.setdefault(str(outcome), []).append(design)
+    for text, designs in alike.items():
+        outcome = outcomes[designs[0]]
+        under = f" under {', '.join(designs)}" if len(alike) > 1 else ""
+        if not outcome.meets(line):
+            click.echo(f"{line.place}: not as expected: {line.text} -> {text}{under}", err=True)
+        elif trace or not (outcome.is_ok or line.expected is not None):
+            click.echo(f"{line.place}: {line.text} -> {text}{under}", err=err)
+    return all(outcome.meets(line) for outcome in outcomes.values())
+
+
+@command.command()
+@click.argument("file", type=click.Path(allow_dash=True))
+@_designs
+@click.option("--trace", is_flag=True, help="Print each line's outcome, not only the failures.")
+@click.option("--map", "lists", is_flag=True, help="List the address spaces at the end.")
+@click.option(
+    "--draw",
+    type=click.Path(dir_okay=False, path_type=Path),
+    callback=tabular.plot_path,
+    help="Draw them, to a .svg, .png or .pdf file.",
+)
+@_seed
+@tabular.options
+def run(
+    file: str,
+    designs: Sequence[Design],
+    trace: bool,
+    lists: bool,
+    draw: Path | None,
+    seed: int,
+    **output: Any,
+) -> Exit:
+    """Run a scenario of mappings and accesses, from FILE or `-`.
+
+    \b
+      memory 4G                  # optional
+      mmap heap 100M rw          # none, r, rw or rx; then `demand` or `at ADDRESS`
+      write heap+4K 42
+      fork child                 # or `spawn`
+      child: read heap+4K expect 42
+      child: write heap over 1M step 64 random 1000
+      child: exit
+      mprotect heap 128K r
+      munmap heap
+      read heap expect unmapped
+    """
+    text = sys.stdin.read() if file == "-" else sources.read(Path(file))
+    script = scenario.parse(text, "<stdin>" if file == "-" else file)
+    rows, accesses = [], 0
+    outcomes: list[dict[str, Outcome]] = [{} for _ in script.lines]
+    spaces: picture.Spaces | None = None
+    for design in designs:
+        with Machine(design, script.memory) as machine:
+            player, peak = Player(machine, seed), comparison.footprint(machine)
+            for line, found in zip(script.lines, outcomes, strict=True):
+                found[design.name] = player.play(line)
+                peak = max(peak, comparison.footprint(machine))
+            rows.append(comparison.row(machine, peak))
+            accesses = machine.counts().accesses
+            if spaces is None and (lists or draw):
+                spaces = {name: list(machine.extents(name)) for name in machine.processes}
+
+    aside = output["as_csv"]  # standard output is then the CSV alone
+    met = [_report(*pair, trace, aside) for pair in zip(script.lines, outcomes, strict=True)]
+    if lists and spaces:
+        click.echo(picture.listing(spaces), err=aside)
+    tabular.show(comparison.table(script.name, accesses, rows), **output)
+    if draw:
+        picture.draw(script.name, spaces or {}, draw)
+    return Exit.OK if all(met) else Exit.VIOLATION
+
+
+def _add_graph_command(algorithm: Algorithm, summary: str) -> None:
+    @command.command(algorithm.name.lower(), help=summary)
+    @click.option(
+        "--scale",
+        type=click.IntRange(1, experiments.MAX_SCALE),
+        default=18,
+        show_default=True,
+        help="The graph has 2^scale vertices, and 16 times as many edges.",
+    )
+    @click.option("--memory", type=_Memory(), default=tabular.size(DEFAULT_MEMORY), show_default=True)
+    @_designs
+    @_seed
+    @tabular.options
+    def _run(scale: int, memory: int, designs: Sequence[Design], seed: int, **output: Any) -> None:
+        tabular.show(experiments.graph(algorithm, designs, scale, memory, seed), **output)
+
+
+_add_graph_command(Algorithm.PAGERANK, "One iteration of PageRank on an R-MAT graph.")
+_add_graph_command(Algorithm.BFS, "Breadth-first search on an R-MAT graph.")
+
+
+@command.command()
+@tabular.options
+def tables(**output: Any) -> None:
+    """Page-table sizes, beside Table 5.1 of Haria (2019)."""
+    tabular.show(experiments.table_sizes(), **output)
+
+
+@command.command()
+@click.option(
+    "--memory",
+    "memories",
+    type=_Memory(),
+    multiple=True,
+    help="Give several for a row each. By default 16G, 32G and 64G.",
+)
+@click.option("--uniform", is_flag=True, help="Draw sizes uniformly, not mostly small as shbench.")
+@_seed
+@tabular.options
+def allocation(memories: Sequence[int], uniform: bool, seed: int, **output: Any) -> None:
+    """How much memory can be identity-mapped, beside Table 5.4."""
+    table = experiments.allocation(memories or experiments.THESIS_MEMORIES, uniform, seed)
+    tabular.show(table, **output)
