@@ -11,6 +11,7 @@ from perdure.errors import Exit, PerdureError
 
 COMMANDS = (
     "doctor",
+    "dvm",
     "litmus",
     "setup",
     "verify",
