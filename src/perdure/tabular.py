@@ -161,7 +161,8 @@ def _draw(axes: "Axes", table: Table, chart: Chart) -> None:
             width = 0.8 / len(chart.ys)
             offset = (index + 0.5) * width - 0.4
             axes.bar([x + offset for x in range(len(xs))], ys, width, label=label)
-            axes.set_xticks(range(len(xs)), [literal(across.format(x)) for x in xs])
+            names = [literal(across.format(x)) for x in xs]
+            axes.set_xticks(range(len(xs)), names, rotation=30 * (len(xs) > 4))
         else:
             style = "steps-post" if chart.kind == "steps" else "default"
             axes.plot(xs, ys, label=label, drawstyle=style)
@@ -179,4 +180,4 @@ def _draw(axes: "Axes", table: Table, chart: Chart) -> None:
     if first.format is percent:
         axes.yaxis.set_major_formatter("{x:.0%}")
     if len(chart.ys) > 1:
-        axes.legend(frameon=False)
+        axes.legend(frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)

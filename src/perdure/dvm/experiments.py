@@ -1,6 +1,7 @@
 """The experiments of Haria (2019), chapter 5, beside the figures that it reports."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from ctypes import c_uint64
 from typing import NamedTuple
 
@@ -28,9 +29,9 @@ def graph(
     algorithm: Algorithm, designs: Sequence[Design], scale: int, memory: int, seed: int
 ) -> Table:
     c = library.load()
-    edges = c.perdure_graph_create(scale, seed)
     rows, accesses = [], 0
-    try:
+    with ExitStack() as cleanup:
+        edges = library.owned(c, cleanup, "graph", scale, seed)
         for design in designs:
             with Machine(design, memory) as machine:
                 machine.start(_PROCESS)
@@ -38,8 +39,6 @@ def graph(
                 _require(c.perdure_graph_run(*caller, edges, algorithm, design.page_bytes), machine)
                 rows.append(comparison.row(machine, comparison.footprint(machine)))
                 accesses = machine.counts().accesses
-    finally:
-        c.perdure_graph_destroy(edges)
     name = "BFS" if algorithm is Algorithm.BFS else "PageRank"
     return comparison.table(f"{name} on an R-MAT graph of scale {scale}", accesses, rows)
 

@@ -1,6 +1,7 @@
 """The C model of virtual memory, as refimpl/include/perdure/vm/ declares it."""
 
 import ctypes
+from contextlib import ExitStack
 from ctypes import POINTER, Structure, c_bool, c_int, c_uint, c_uint32, c_uint64, c_void_p
 from enum import IntEnum
 from functools import cache
@@ -252,6 +253,13 @@ def declare(library: ctypes.CDLL, prototypes: Prototypes) -> ctypes.CDLL:
         function = getattr(library, f"perdure_{name}")
         function.restype, function.argtypes = result, arguments
     return library
+
+
+def owned(library: ctypes.CDLL, cleanup: ExitStack, kind: str, *arguments: object) -> int:
+    """Calls perdure_KIND_create(), and has `cleanup` call perdure_KIND_destroy()."""
+    handle: int = getattr(library, f"perdure_{kind}_create")(*arguments)
+    cleanup.callback(getattr(library, f"perdure_{kind}_destroy"), handle)
+    return handle
 
 
 @cache
