@@ -134,6 +134,7 @@ int main(void)
     puts(" space  regions  flat array     walk  via AVC     tables      model   /tables");
     measure(64, 8);
     measure(64, 100);
+    measure(64, 1000);
     measure(64, 10000);
     measure(256, 8);
     return 0;

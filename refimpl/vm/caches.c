@@ -3,18 +3,6 @@
 
 #include <string.h>
 
-uint64_t *perdure_cache_fill(struct block_cache *cache, uint64_t address, const uint64_t *block)
-{
-    struct cache_set *set = cache_set_of(cache, address);
-    unsigned oldest = 0;
-    for (unsigned way = 1; way < CACHE_WAYS; way++)
-        if (set->last_used[way] < set->last_used[oldest])
-            oldest = way;
-    set->addresses[oldest] = address - address % BLOCK_BYTES;
-    set->last_used[oldest] = cache->counts.lookups;
-    return memcpy(set->words[oldest], block, BLOCK_BYTES);
-}
-
 void perdure_cache_drop_stale(struct block_cache *cache, uint64_t address, uint64_t bytes,
                               const uint64_t *memory)
 {

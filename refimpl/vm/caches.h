@@ -4,6 +4,8 @@
 
 #include <perdure/vm/mmu.h>
 
+#include <string.h>
+
 enum { BLOCK_WORDS = 8, BLOCK_BYTES = 64, CACHE_WAYS = 4, CACHE_SETS = 4, TLB_ENTRIES = 128 };
 
 /* Blocks of memory by physical address. No block has address 0, which marks an empty way. */
@@ -37,7 +39,20 @@ static inline uint64_t *cache_find(struct block_cache *cache, uint64_t address)
 }
 
 /* Replaces the set's least recently used block by the one at this address. */
-uint64_t *perdure_cache_fill(struct block_cache *cache, uint64_t address, const uint64_t *block);
+static inline void cache_fill(struct block_cache *cache, uint64_t address, const uint64_t *block)
+{
+    struct cache_set *set = cache_set_of(cache, address);
+    /* The least time, with its way in the low bits: again, no branch to mispredict. */
+    uint64_t oldest = UINT64_MAX;
+    for (unsigned way = 0; way < CACHE_WAYS; way++) {
+        uint64_t candidate = set->last_used[way] * CACHE_WAYS + way;
+        oldest = candidate < oldest ? candidate : oldest;
+    }
+    uint64_t way = oldest % CACHE_WAYS;
+    set->addresses[way] = address - address % BLOCK_BYTES;
+    set->last_used[way] = cache->counts.lookups;
+    memcpy(set->words[way], block, BLOCK_BYTES);
+}
 
 /* Reads a word through the cache. `in_memory` is where the host keeps that word. */
 static inline uint64_t cache_read(struct block_cache *cache, uint64_t address,
@@ -46,10 +61,11 @@ static inline uint64_t cache_read(struct block_cache *cache, uint64_t address,
     uint64_t offset = address % BLOCK_BYTES / sizeof(uint64_t);
     cache->counts.lookups++;
     const uint64_t *block = cache_find(cache, address);
-    if (block)
-        cache->counts.hits++;
-    else
-        block = perdure_cache_fill(cache, address, in_memory - offset);
+    if (!block) {
+        cache_fill(cache, address, in_memory - offset);
+        return *in_memory;
+    }
+    cache->counts.hits++;
     return block[offset];
 }
 
