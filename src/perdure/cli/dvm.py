@@ -1,6 +1,6 @@
 import contextlib
+import os
 import signal
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -61,13 +61,12 @@ class _Commands(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        is_file = args[0] not in self.commands and not (
-            args[0].isalpha() and not Path(args[0]).exists()
-        )
+        is_word = args[0].isalpha() and not os.path.lexists(args[0])
+        is_file = args[0] not in self.commands and not is_word
         return super().resolve_command(ctx, ["run", *args] if is_file else args)
 
 
-@click.group("dvm", cls=_Commands)
+@click.group("dvm", cls=_Commands, context_settings={"ignore_unknown_options": True})
 @click.pass_context
 def command(context: click.Context) -> None:
     """Compare devirtualized memory with TLBs and page walks.
@@ -128,7 +127,7 @@ def run(
       munmap heap
       read heap expect unmapped
     """
-    text = sys.stdin.read() if file == "-" else sources.read(Path(file))
+    text = sources.read(Path("/dev/stdin" if file == "-" else file), scenario.MAX_CHARACTERS)
     script = scenario.parse(text, "<stdin>" if file == "-" else file)
     rows, accesses = [], 0
     outcomes: list[dict[str, Outcome]] = [{} for _ in script.lines]

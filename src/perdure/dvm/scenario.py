@@ -9,6 +9,7 @@ from perdure.dvm.words import Words
 from perdure.errors import BadInputError, Place, suggest
 
 FIRST_PROCESS = "main"
+MAX_CHARACTERS = 10_000_000
 MAX_PROCESSES = 256
 MAX_ACCESSES = 10_000_000
 
