@@ -17,17 +17,14 @@ from perdure.errors import BadInputError, Exit, Place
 from perdure.litmus import sources
 
 
-class _Memory(click.ParamType):
-    name = "size"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        words = Words(str(value), Place(""))
-        try:
-            memory = words.number("the size of memory", MIN_MEMORY, MAX_MEMORY)
-            words.finish()
-        except BadInputError as error:
-            self.fail(error.cause, param, ctx)
-        return memory
+def _size(text: str) -> int:
+    words = Words(text, Place(""))
+    try:
+        memory = words.number("the size of memory", MIN_MEMORY, MAX_MEMORY)
+        words.finish()
+    except BadInputError as error:
+        raise click.BadParameter(error.cause) from error
+    return memory
 
 
 _designs = click.option(
@@ -162,7 +159,13 @@ def _add_graph_command(algorithm: Algorithm, summary: str) -> None:
         show_default=True,
         help="The graph has 2^scale vertices, and 16 times as many edges.",
     )
-    @click.option("--memory", type=_Memory(), default=tabular.size(DEFAULT_MEMORY), show_default=True)
+    @click.option(
+        "--memory",
+        type=_size,
+        metavar="SIZE",
+        default=tabular.size(DEFAULT_MEMORY),
+        show_default=True,
+    )
     @_designs
     @_seed
     @tabular.options
@@ -185,7 +188,8 @@ def tables(**output: Any) -> None:
 @click.option(
     "--memory",
     "memories",
-    type=_Memory(),
+    type=_size,
+    metavar="SIZE",
     multiple=True,
     help="Give several for a row each. By default 16G, 32G and 64G.",
 )

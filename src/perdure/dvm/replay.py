@@ -34,7 +34,11 @@ _FRAMES = 2 * _BASE
 
 _ROOT_LEVEL = 2
 _POINTER_BITS, _POINTER = 1 << 63 | 1 << 7 | 1, 1
-_PERMISSIONS = {Permission.NONE: "none", Permission.READ_ONLY: "read", Permission.READ_WRITE: "write"}
+_PERMISSIONS = {
+    Permission.NONE: "none",
+    Permission.READ_ONLY: "read",
+    Permission.READ_WRITE: "write",
+}
 _DESIGNS = {"AVC": (Format.COMPACT, Mmu.AVC), "bitmap": (Format.PAGES_4K, Mmu.BITMAP)}
 
 

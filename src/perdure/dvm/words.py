@@ -1,5 +1,6 @@
 """The words of one line of a scenario: names, keywords and quantities."""
 
+import math
 import re
 from collections.abc import Collection
 from fractions import Fraction
@@ -67,7 +68,7 @@ class Words:
         value *= 1024 ** _UNITS.index((word.match["unit"] or "b")[0].lower())
         if value.denominator != 1 and not word.match["unit"]:
             raise self.error(f"{what} must be a whole number")
-        whole = -(-value.numerator // value.denominator)
+        whole = math.ceil(value)
         if not least <= whole <= most:
             raise self.error(f"{what} must be from {least:,} to {most:,}, and is {whole:,}")
         return whole

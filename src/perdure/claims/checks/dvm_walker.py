@@ -57,7 +57,9 @@ def _differences(c: ctypes.CDLL, coq: Walker, edits: Sequence[Edit]) -> Iterator
         mmu = library.owned(c, cleanup, "mmu", Mmu.AVC, pool, PAGE_LIMIT)
         context = library.owned(c, cleanup, "context", mmu, table)
 
-        for done, (edit, expected) in enumerate(zip(edits, coq.edit(edits, probes), strict=True), 1):
+        for done, (edit, expected) in enumerate(
+            zip(edits, coq.edit(edits, probes), strict=True), 1
+        ):
             c.perdure_table_set(table, edit.page, edit.pages, Translation(*edit[2:]))
             c.perdure_mmu_invalidate(mmu, context, edit.page, edit.pages)
             if (pages := c.perdure_table_pages(table, 0)) != expected.tables:
@@ -66,7 +68,7 @@ def _differences(c: ctypes.CDLL, coq: Walker, edits: Sequence[Edit]) -> Iterator
                 cached = c.perdure_mmu_translate(mmu, context, page * PAGE_BYTES)
                 for to in (c.perdure_table_walk(table, page), cached):
                     if (found := (to.frame, to.permission)) != walk[:2]:
-                        yield f"after edit {done}, page {page:#x} is {found} in C, {walk[:2]} in Coq"
+                        yield f"after edit {done}, {page:#x} is {found} in C, {walk[:2]} in Coq"
 
         root = c.perdure_mmu_begin(mmu, context, 0).table
         in_memory = coq.walk(_words(c, pool), root, probes)
