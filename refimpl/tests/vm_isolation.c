@@ -96,7 +96,8 @@ static void try_map(struct process *process)
     uint64_t count = some_count(slot);
     uint64_t address = address_of(slot);
     enum perdure_permission permission = some_permission();
-    enum perdure_placement placement = roll(2) ? PERDURE_PLACE_IDENTITY : roll(3);
+    enum perdure_placement placement =
+        roll(2) ? PERDURE_PLACE_IDENTITY : (enum perdure_placement)roll(3);
     enum perdure_vm_status status = perdure_vm_map(vm, process->id, count * PERDURE_PAGE_BYTES,
                                                    permission, placement, &address);
     if (placement == PERDURE_PLACE_FIXED)
@@ -161,7 +162,7 @@ static void try_access(struct process *process, uint64_t slot)
     uint64_t stray = roll(16) ? 0 : UINT64_C(1) << (47 + roll(17));
     struct page *page = stray ? &(struct page){0} : &process->pages[slot];
     struct perdure_access access = {.address = address_of(slot) + roll(PERDURE_PAGE_BYTES) + stray,
-                                    .kind = roll(3),
+                                    .kind = (enum perdure_access_kind)roll(3),
                                     .value = ++secrets};
     uint32_t owner =
         slot < FRAMES ? perdure_frames_owner(perdure_vm_frames(vm), slot) : PERDURE_NOBODY;

@@ -13,7 +13,8 @@ void perdure_sweep_run(struct perdure_vm *vm, uint32_t process, struct perdure_s
     sweep->greatest = 0;
     for (uint64_t i = 0; i < sweep->count; i++) {
         struct perdure_access access = sweep->first;
-        access.address += sweep->step * (sweep->is_random ? random_below(&random, places) : i % places);
+        access.address +=
+            sweep->step * (sweep->is_random ? random_below(&random, places) : i % places);
         enum perdure_vm_status status = perdure_vm_access(vm, process, &access);
         sweep->statuses[status]++;
         if (status == PERDURE_VM_OK && access.value < sweep->least)

@@ -10,7 +10,7 @@
 (* with a field for each page, or points to a table of leaves. Page v is   *)
 (* identity-mapped when it is in frame v.                                  *)
 (***************************************************************************)
-EXTENDS Frames, Naturals, Sequences
+EXTENDS FiniteSets, Frames, Naturals, Sequences
 
 CONSTANTS Engine,    \* each has one request in flight at most
           Owner(_),  \* the process that an engine works for
@@ -18,7 +18,8 @@ CONSTANTS Engine,    \* each has one request in flight at most
           LateFills, \* whether a block can reach its cache some time after it was read
           Protocol   \* a sequence of "wait", "clear", "invalidate", "invalidate leaves", "retire"
 
-ASSUME Design \in {"AVC", "bitmap"} /\ LateFills \in BOOLEAN /\ 0 \notin Frame
+ASSUME Design \in {"AVC", "bitmap"} /\ LateFills \in BOOLEAN
+ASSUME Process = 1..Cardinality(Process) /\ 0 \notin Frame
 
 VARIABLES memory,   \* memory[s]: the entry or bitmap in slot s
           spare,    \* the tables not in use, most recently freed first
@@ -197,7 +198,8 @@ Issue(e, v) ==
 After(r, entry) ==
     CASE entry.kind = "pointer" -> Reading(r.page, InTable(entry.table, r.page))
       [] r.slot[1] = "bitmap" /\ entry.fields[r.page] = "none" -> [stage |-> "TLB", page |-> r.page]
-      [] r.slot[1] # "bitmap" /\ Design = "bitmap" -> Reached("fill", r.page, Resolve(entry, r.page))
+      [] r.slot[1] # "bitmap" /\ Design = "bitmap" ->
+             Reached("fill", r.page, Resolve(entry, r.page))
       [] OTHER -> Reached("access", r.page, Resolve(entry, r.page))
 
 \* Only the AVC holds the last level.
@@ -210,7 +212,8 @@ Read(e) ==
         /\ CASE cache[s] # Uncached -> Advance(e, After(r, cache[s])) /\ UNCHANGED cache
              [] ~Cacheable(s) -> Advance(e, After(r, memory[s])) /\ UNCHANGED cache
              [] cache[s] = Uncached /\ Cacheable(s) /\ LateFills ->
-                    /\ Advance(e, [stage |-> "fetched", page |-> r.page, slot |-> s, got |-> memory[s]])
+                    /\ Advance(e, [stage |-> "fetched", page |-> r.page, slot |-> s,
+                                   got |-> memory[s]])
                     /\ UNCHANGED cache
              [] OTHER -> Advance(e, After(r, memory[s])) /\ cache' = [cache EXCEPT ![s] = memory[s]]
         /\ UNCHANGED <<memory, tlb>>
@@ -229,7 +232,7 @@ LookInTlb(e) ==
         /\ Advance(e, IF to = Fault THEN Reading(v, Root(Owner(e))) ELSE Reached("access", v, to))
         /\ UNCHANGED <<memory, cache, tlb>>
 
-\* "If the page is identity mapped, the IOMMU updates the BM with its permissions."
+\* The bitmap is filled lazily: by a walk that finds the page to be identity-mapped.
 RecordWalk(e) ==
     LET r == request[e]
         s == Bitmap(Owner(e))

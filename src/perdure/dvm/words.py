@@ -68,7 +68,7 @@ class Words:
         value *= 1024 ** _UNITS.index((word.match["unit"] or "b")[0].lower())
         if value.denominator != 1 and not word.match["unit"]:
             raise self.error(f"{what} must be a whole number")
-        whole = math.ceil(value)
+        whole: int = math.ceil(value)
         if not least <= whole <= most:
             raise self.error(f"{what} must be from {least:,} to {most:,}, and is {whole:,}")
         return whole
