@@ -27,6 +27,7 @@ endfunction()
 add_subdirectory(crash)
 add_subdirectory(explorer)
 add_subdirectory(mod)
+add_subdirectory(vm)
 
 # A wheel carries the sources that the commands read or build. A checkout has its own.
 if(SKBUILD_STATE STREQUAL "wheel")

@@ -14,6 +14,7 @@ COMMANDS = (
     "compare",
     "crash",
     "doctor",
+    "dvm",
     "fences",
     "litmus",
     "mod",
