@@ -3,14 +3,12 @@
 #include "depths.h"
 #include "index.h"
 
-#include <stdlib.h>
-
 /* Each step runs over a whole batch, so that its cache misses overlap. */
 enum { BATCH = 1024 };
 
 struct perdure_curve {
     enum perdure_curve_policy policy;
-    enum perdure_status status;
+    enum perdure_vm_status status;
     struct perdure_path *path;
     struct index index;
     struct lru_depths lru;
@@ -19,52 +17,45 @@ struct perdure_curve {
     uint64_t logged;
 };
 
-static bool find_depths(struct perdure_curve *curve, uint32_t *pages, size_t count)
+static void find_depths(struct perdure_curve *curve, uint32_t *pages, size_t count)
 {
-    if (curve->policy == PERDURE_CURVE_LRU)
-        return lru_depths_meet(&curve->lru, curve->index.count) &&
-               lru_depths_access(&curve->lru, pages, count);
-    if (!mru_depths_meet(&curve->mru, curve->index.count))
-        return false;
+    if (curve->policy == PERDURE_CURVE_LRU) {
+        lru_depths_meet(&curve->lru, curve->index.count);
+        lru_depths_access(&curve->lru, pages, count);
+        return;
+    }
+    mru_depths_meet(&curve->mru, curve->index.count);
     for (size_t i = 0; i < count; i++)
         pages[i] = mru_depths_access(&curve->mru, pages[i]);
-    return true;
 }
 
 static void handle_log(void *context, const uint64_t *pages, size_t count)
 {
     struct perdure_curve *curve = context;
-    for (size_t done = 0; done < count && curve->status == PERDURE_OK; done += BATCH) {
+    for (size_t done = 0; done < count && curve->status == PERDURE_VM_OK; done += BATCH) {
         uint32_t depths[BATCH];
         size_t batch = count - done < BATCH ? count - done : BATCH;
-        if (!index_number(&curve->index, pages + done, batch, depths) ||
-            !find_depths(curve, depths, batch) ||
-            !column_reach(curve->at_depth, curve->index.count)) {
-            curve->status = PERDURE_MEMORY_LIMIT;
+        if (!index_number(&curve->index, pages + done, batch, depths))
+            curve->status = PERDURE_VM_NO_MEMORY;
+        column_reach(curve->at_depth, curve->index.count);
+        if (curve->status != PERDURE_VM_OK)
             return;
-        }
+        find_depths(curve, depths, batch);
         for (size_t i = 0; i < batch; i++)
             curve->at_depth.at[depths[i]]++;
         curve->logged += batch;
     }
 }
 
-enum perdure_status perdure_curve_create(struct perdure_curve **curve,
-                                         enum perdure_curve_policy policy,
-                                         const struct perdure_path_sizes *path)
+struct perdure_curve *perdure_curve_create(enum perdure_curve_policy policy,
+                                           const struct perdure_path_sizes *path)
 {
-    if (policy > PERDURE_CURVE_MRU)
-        return PERDURE_INVALID;
-    struct perdure_curve *made = calloc(1, sizeof *made);
-    if (!made)
-        return PERDURE_MEMORY_LIMIT;
-    made->policy = policy;
-    enum perdure_status status = perdure_path_create(&made->path, path, handle_log, made);
-    if (status == PERDURE_OK)
-        *curve = made;
-    else
-        free(made);
-    return status;
+    if (policy > PERDURE_CURVE_MRU || path->log == 0)
+        return NULL;
+    struct perdure_curve *curve = host_zeroed(1, sizeof *curve);
+    curve->policy = policy;
+    curve->path = perdure_path_create(path, handle_log, curve);
+    return curve;
 }
 
 void perdure_curve_destroy(struct perdure_curve *curve)
@@ -79,8 +70,8 @@ void perdure_curve_destroy(struct perdure_curve *curve)
     free(curve);
 }
 
-enum perdure_status perdure_curve_add(struct perdure_curve *curve, const uint64_t *pages,
-                                      size_t count)
+enum perdure_vm_status perdure_curve_add(struct perdure_curve *curve, const uint64_t *pages,
+                                         size_t count)
 {
     perdure_path_access(curve->path, pages, count);
     perdure_path_flush(curve->path);

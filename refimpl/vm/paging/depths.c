@@ -1,7 +1,5 @@
 #include "depths.h"
 
-#include <stdlib.h>
-
 enum {
     WORD = 64,
     TICKS_A_PAGE = 8, /* so renumbering n pages is paid for by 7n accesses */
@@ -41,7 +39,7 @@ static inline void leave_hole(struct lru_depths *stack, uint32_t tick)
 }
 
 /* Closes the holes up, and makes room for more ticks. */
-static bool renumber(struct lru_depths *stack)
+static void renumber(struct lru_depths *stack)
 {
     uint32_t live = stack->now ? depth_at(stack, 0) - 1 : 0;
     for (page_id page = 1; page <= stack->pages; page++)
@@ -61,31 +59,29 @@ static bool renumber(struct lru_depths *stack)
     } while (width > 1);
     free(stack->holes);
     free(stack->later);
-    stack->holes = calloc(words, sizeof *stack->holes);
-    stack->later = calloc(nodes, sizeof *stack->later);
-    return stack->holes && stack->later;
+    stack->holes = host_zeroed(words, sizeof *stack->holes);
+    stack->later = host_zeroed(nodes, sizeof *stack->later);
 }
 
-bool lru_depths_meet(struct lru_depths *stack, page_id page)
+void lru_depths_meet(struct lru_depths *stack, page_id page)
 {
     stack->pages = page;
-    return column_reach(stack->last, page);
+    column_reach(stack->last, page);
 }
 
-bool lru_depths_access(struct lru_depths *stack, uint32_t *pages, size_t count)
+void lru_depths_access(struct lru_depths *stack, uint32_t *pages, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         if (i + LOOKAHEAD < count)
             __builtin_prefetch(&stack->last.at[pages[i + LOOKAHEAD]]);
-        if (stack->now + 1 >= stack->ticks && !renumber(stack))
-            return false;
+        if (stack->now + 1 >= stack->ticks)
+            renumber(stack);
         uint32_t *last = &stack->last.at[pages[i]];
         pages[i] = *last ? depth_at(stack, *last) : 0;
         if (*last)
             leave_hole(stack, *last);
         *last = ++stack->now;
     }
-    return true;
 }
 
 void lru_depths_free(struct lru_depths *stack)
@@ -95,9 +91,9 @@ void lru_depths_free(struct lru_depths *stack)
     free(stack->later);
 }
 
-bool mru_depths_meet(struct mru_depths *stack, page_id page)
+void mru_depths_meet(struct mru_depths *stack, page_id page)
 {
-    return column_reach(stack->depth, page);
+    column_reach(stack->depth, page);
 }
 
 uint32_t mru_depths_access(struct mru_depths *stack, page_id page)

@@ -23,9 +23,9 @@ struct lru_depths {
     uint32_t level_start[MAX_LEVELS], levels;
 };
 
-bool lru_depths_meet(struct lru_depths *stack, page_id page);
-/* Replaces each page by its depth. False if memory ran out. */
-bool lru_depths_access(struct lru_depths *stack, uint32_t *pages, size_t count);
+void lru_depths_meet(struct lru_depths *stack, page_id page);
+/* Replaces each page by its depth. */
+void lru_depths_access(struct lru_depths *stack, uint32_t *pages, size_t count);
 void lru_depths_free(struct lru_depths *stack);
 
 /*
@@ -38,7 +38,7 @@ struct mru_depths {
     page_id top;
 };
 
-bool mru_depths_meet(struct mru_depths *stack, page_id page);
+void mru_depths_meet(struct mru_depths *stack, page_id page);
 uint32_t mru_depths_access(struct mru_depths *stack, page_id page);
 void mru_depths_free(struct mru_depths *stack);
 

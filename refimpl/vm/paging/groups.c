@@ -1,8 +1,9 @@
 #include "groups.h"
 
-bool groups_meet(struct groups *groups, page_id page)
+void groups_meet(struct groups *groups, page_id page)
 {
-    return list_reach(&groups->stack, page) && column_reach(groups->rank, page);
+    list_reach(&groups->stack, page);
+    column_reach(groups->rank, page);
 }
 
 uint32_t groups_access(struct groups *groups, page_id page)

@@ -9,7 +9,7 @@
 
 #include "list.h"
 
-enum { LAST_RANK = 128 };
+enum { LAST_RANK = 64 };
 
 /* Starts zeroed, but for `size`. */
 struct groups {
@@ -19,7 +19,7 @@ struct groups {
     page_id header[LAST_RANK + 1]; /* the first page of each rank but 0 */
 };
 
-bool groups_meet(struct groups *groups, page_id page);
+void groups_meet(struct groups *groups, page_id page);
 
 /* Returns the rank that the page had, or LAST_RANK for its first access. */
 uint32_t groups_access(struct groups *groups, page_id page);

@@ -1,6 +1,6 @@
 #include "index.h"
 
-#include <stdlib.h>
+#include <perdure/paging/trace.h>
 
 enum { FIRST_BITS = 8, LOOKAHEAD = 16 };
 
@@ -21,19 +21,16 @@ static struct index_slot *probe(const struct index *index, uint64_t page)
     return &index->slots[at];
 }
 
-static bool grow(struct index *index)
+static void grow(struct index *index)
 {
     struct index larger = {.bits = index->slots ? index->bits + 1 : FIRST_BITS,
                            .count = index->count};
-    larger.slots = calloc((size_t)1 << larger.bits, sizeof *larger.slots);
-    if (!larger.slots)
-        return false;
+    larger.slots = host_zeroed((size_t)1 << larger.bits, sizeof *larger.slots);
     for (size_t at = 0; index->slots && at < (size_t)1 << index->bits; at++)
         if (index->slots[at].id != NO_PAGE)
             *probe(&larger, index->slots[at].page) = index->slots[at];
     free(index->slots);
     *index = larger;
-    return true;
 }
 
 void index_free(struct index *index)
@@ -48,8 +45,8 @@ page_id index_find(const struct index *index, uint64_t page)
 
 bool index_number(struct index *index, const uint64_t *pages, size_t count, page_id *ids)
 {
-    if (!index->slots && !grow(index))
-        return false;
+    if (!index->slots)
+        grow(index);
     for (size_t i = 0; i < count; i++) {
         if (i + LOOKAHEAD < count)
             __builtin_prefetch(&index->slots[home(index, pages[i + LOOKAHEAD])]);
@@ -58,12 +55,12 @@ bool index_number(struct index *index, const uint64_t *pages, size_t count, page
             ids[i] = slot->id;
             continue;
         }
-        if (index->count == INDEX_MAX_PAGES)
+        if (index->count == PERDURE_MAX_PAGES)
             return false;
         ids[i] = ++index->count;
         *slot = (struct index_slot){pages[i], ids[i]};
-        if (index->count >> (index->bits - 1) && !grow(index))
-            return false;
+        if (index->count >> (index->bits - 1))
+            grow(index);
     }
     return true;
 }

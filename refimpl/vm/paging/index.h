@@ -4,8 +4,6 @@
 
 #include "column.h"
 
-enum { INDEX_MAX_PAGES = 1 << 28 };
-
 struct index_slot {
     uint64_t page;
     page_id id;
@@ -23,7 +21,7 @@ void index_free(struct index *index);
 /* NO_PAGE if the page has no number. */
 page_id index_find(const struct index *index, uint64_t page);
 
-/* Gives each new page the next number. False if memory or numbers ran out. */
+/* Gives each new page the next number. False if that would pass PERDURE_MAX_PAGES. */
 bool index_number(struct index *index, const uint64_t *pages, size_t count, page_id *ids);
 
 #endif

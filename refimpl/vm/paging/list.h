@@ -1,10 +1,9 @@
-/* A list of pages in order of recency. Page 0 closes the ring, so no operation has a special case. */
+/* A list of pages in order of recency. Page 0 closes the ring, so no operation has a special case.
+ */
 #ifndef PERDURE_PAGING_LIST_H
 #define PERDURE_PAGING_LIST_H
 
 #include "column.h"
-
-#include <stdlib.h>
 
 struct link {
     page_id newer, older;
@@ -17,9 +16,9 @@ struct list {
     uint32_t length;
 };
 
-static inline bool list_reach(struct list *list, page_id page)
+static inline void list_reach(struct list *list, page_id page)
 {
-    return column_reach(list->links, page);
+    column_reach(list->links, page);
 }
 
 static inline void list_free(struct list *list)

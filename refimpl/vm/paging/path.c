@@ -1,7 +1,6 @@
 #include <perdure/paging/path.h>
 
-#include <stdbool.h>
-#include <stdlib.h>
+#include "../host.h"
 
 enum { TLB_WAYS = 4, BUFFER_WAYS = 8, STAGES = 3 };
 
@@ -20,15 +19,14 @@ struct perdure_path {
     void *context;
 };
 
-static bool add_stage(struct perdure_path *path, uint32_t entries, uint32_t ways)
+static void add_stage(struct perdure_path *path, uint32_t entries, uint32_t ways)
 {
     if (entries == 0)
-        return true;
+        return;
     while (entries % ways != 0)
         ways--;
     struct stage *stage = &path->stages[path->stage_count++];
-    *stage = (struct stage){calloc(entries, sizeof *stage->entries), entries / ways, ways};
-    return stage->entries != NULL;
+    *stage = (struct stage){host_zeroed(entries, sizeof *stage->entries), entries / ways, ways};
 }
 
 /* Hit or miss, the page becomes the newest of its set. */
@@ -46,27 +44,20 @@ static bool hits(struct stage *stage, uint64_t page)
     return false;
 }
 
-enum perdure_status perdure_path_create(struct perdure_path **path,
-                                        const struct perdure_path_sizes *sizes,
-                                        perdure_path_handler *handler, void *context)
+struct perdure_path *perdure_path_create(const struct perdure_path_sizes *sizes,
+                                         perdure_path_handler *handler, void *context)
 {
     if (sizes->log == 0)
-        return PERDURE_INVALID;
-    struct perdure_path *made = malloc(sizeof *made);
-    if (!made)
-        return PERDURE_MEMORY_LIMIT;
-    *made = (struct perdure_path){.log = calloc(sizes->log, sizeof *made->log),
-                                  .log_size = sizes->log,
-                                  .handler = handler,
-                                  .context = context};
-    if (!made->log || !add_stage(made, sizes->tlb, TLB_WAYS) ||
-        !add_stage(made, sizes->buffer, BUFFER_WAYS) ||
-        !add_stage(made, sizes->filter, sizes->filter)) {
-        perdure_path_destroy(made);
-        return PERDURE_MEMORY_LIMIT;
-    }
-    *path = made;
-    return PERDURE_OK;
+        return NULL;
+    struct perdure_path *path = host_zeroed(1, sizeof *path);
+    path->log = host_zeroed(sizes->log, sizeof *path->log);
+    path->log_size = sizes->log;
+    path->handler = handler;
+    path->context = context;
+    add_stage(path, sizes->tlb, TLB_WAYS);
+    add_stage(path, sizes->buffer, BUFFER_WAYS);
+    add_stage(path, sizes->filter, sizes->filter);
+    return path;
 }
 
 void perdure_path_destroy(struct perdure_path *path)

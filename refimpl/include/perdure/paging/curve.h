@@ -20,17 +20,14 @@ struct perdure_curve_report {
 
 struct perdure_curve;
 
-/* Fails with PERDURE_INVALID or PERDURE_MEMORY_LIMIT. */
-enum perdure_status perdure_curve_create(struct perdure_curve **curve,
-                                         enum perdure_curve_policy policy,
-                                         const struct perdure_path_sizes *path);
-
-/* Accepts NULL. */
+/* NULL if the policy is unknown or the log has no entries. */
+struct perdure_curve *perdure_curve_create(enum perdure_curve_policy policy,
+                                           const struct perdure_path_sizes *path);
 void perdure_curve_destroy(struct perdure_curve *curve);
 
-/* After PERDURE_MEMORY_LIMIT the curve is incomplete, and every later call fails alike. */
-enum perdure_status perdure_curve_add(struct perdure_curve *curve, const uint64_t *pages,
-                                      size_t count);
+/* Fails with PERDURE_VM_NO_MEMORY past PERDURE_MAX_PAGES, as every later call then does. */
+enum perdure_vm_status perdure_curve_add(struct perdure_curve *curve, const uint64_t *pages,
+                                         size_t count);
 
 struct perdure_curve_report perdure_curve_report(const struct perdure_curve *curve);
 

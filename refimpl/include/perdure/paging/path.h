@@ -10,10 +10,7 @@
 #ifndef PERDURE_PAGING_PATH_H
 #define PERDURE_PAGING_PATH_H
 
-#include <perdure/status.h>
-
-#include <stddef.h>
-#include <stdint.h>
+#include <perdure/vm/types.h>
 
 /* Sizes in entries. A stage of size 0 lets everything through; the log needs at least 1. */
 struct perdure_path_sizes {
@@ -25,12 +22,9 @@ typedef void perdure_path_handler(void *context, const uint64_t *pages, size_t c
 
 struct perdure_path;
 
-/* Fails with PERDURE_INVALID or PERDURE_MEMORY_LIMIT. */
-enum perdure_status perdure_path_create(struct perdure_path **path,
-                                        const struct perdure_path_sizes *sizes,
-                                        perdure_path_handler *handler, void *context);
-
-/* Accepts NULL. */
+/* NULL if the log has no entries. */
+struct perdure_path *perdure_path_create(const struct perdure_path_sizes *sizes,
+                                         perdure_path_handler *handler, void *context);
 void perdure_path_destroy(struct perdure_path *path);
 
 /* The pages' upper bits may hold an address-space identifier. UINT64_MAX is no page. */

@@ -10,11 +10,12 @@
 #ifndef PERDURE_PAGING_TRACE_H
 #define PERDURE_PAGING_TRACE_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include <perdure/vm/types.h>
 
-enum { PERDURE_TRACE_MAX_SIZE = 4096 }; /* of one access, in bytes */
+enum {
+    PERDURE_TRACE_MAX_SIZE = 4096, /* of one access, in bytes */
+    PERDURE_MAX_PAGES = 1 << 28    /* distinct ones, for a curve or a pager */
+};
 
 struct perdure_trace_format {
     uint32_t page_bits; /* 12 to 63 */
