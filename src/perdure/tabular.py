@@ -60,6 +60,7 @@ class Chart:
     y_title: str = ""  # by default, the first column's heading
     log_x: bool = False
     log_y: bool = False
+    under: str = ""  # for bars: a column that gives each label a second line
 
 
 @dataclass(frozen=True)
@@ -161,7 +162,9 @@ def _draw(axes: "Axes", table: Table, chart: Chart) -> None:
             width = 0.8 / len(chart.ys)
             offset = (index + 0.5) * width - 0.4
             axes.bar([x + offset for x in range(len(xs))], ys, width, label=label)
-            axes.set_xticks(range(len(xs)), [literal(across.format(x)) for x in xs])
+            seconds = table.column(chart.under)[1] if chart.under else [""] * len(xs)
+            ticks = [f"{across.format(x)}\n{s}".rstrip() for x, s in zip(xs, seconds, strict=True)]
+            axes.set_xticks(range(len(xs)), list(map(literal, ticks)))
         else:
             style = "steps-post" if chart.kind == "steps" else "default"
             axes.plot(xs, ys, label=label, drawstyle=style)
