@@ -1,0 +1,1 @@
+"""PATH, colors and trays, and user-mode paging: experiments on the policies in refimpl/vm/paging."""
