@@ -12,6 +12,7 @@ from perdure.errors import Exit, PerdureError
 COMMANDS = (
     "doctor",
     "litmus",
+    "paging",
     "setup",
     "verify",
 )
