@@ -26,6 +26,7 @@ endfunction()
 
 add_subdirectory(explorer)
 add_subdirectory(vm)
+add_subdirectory(vm/paging)
 
 # A wheel carries the sources that the commands read or build. A checkout has its own.
 if(SKBUILD_STATE STREQUAL "wheel")

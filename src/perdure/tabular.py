@@ -126,7 +126,9 @@ def print_table(table: Table) -> None:
         grid.add_column(Text(column.heading), justify="left" if is_text else "right")
     for row in table.rows:
         cells = zip(table.columns, row, strict=True)
-        grid.add_row(*(Text("-" if cell is None else column.format(cell)) for column, cell in cells))
+        grid.add_row(
+            *(Text("-" if cell is None else column.format(cell)) for column, cell in cells)
+        )
     # To fit a narrow terminal, Rich would cut digits off.
     console = Console(width=_UNBOUNDED_WIDTH)
     console.print(Text(table.title, "bold"), grid, *map(Text, table.notes), sep="\n")

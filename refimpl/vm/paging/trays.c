@@ -86,17 +86,23 @@ static bool is_at_limit(const struct perdure_trays *trays, uint32_t color)
     return limit != 0 && trays->totals[color] >= limit;
 }
 
-/* Of the trays that have a free frame, the page goes to the one with the highest. */
+/*
+ * Of the trays that have a free frame, a page goes to the one with the highest appeal: the most
+ * pages of its intensity, then the fewest colors of other intensities, then the most free frames.
+ */
 static uint64_t appeal(const struct perdure_trays *trays, uint32_t tray, uint32_t color)
 {
     const struct list *lists = trays->trays[tray].lists;
     if (trays->config.kernel != PERDURE_TRAYS_PACKED)
         return trays->frames[frame_in(trays, tray, list_newest(&lists[FREE]))].used_at;
     uint64_t alike = 0;
+    uint64_t strangers_absent = PERDURE_MAX_COLORS;
     for (uint32_t other = 0; other < PERDURE_MAX_COLORS; other++)
         if (trays->config.colors[other].intensity == trays->config.colors[color].intensity)
             alike += lists[other].length;
-    return alike << 32 | lists[FREE].length;
+        else
+            strangers_absent -= lists[other].length > 0;
+    return alike << 40 | strangers_absent << 32 | lists[FREE].length;
 }
 
 static bool hand_out(void *context, const struct perdure_frame_request *request, uint64_t *frame)

@@ -69,7 +69,7 @@ pred becomes[s, t: State, p, q: Tenant] {
 pred sameGuidance[p, q: Tenant] { q.color = p.color and q.memnice = p.memnice }
 
 // Frames that nobody holds any longer go back to their trays.
-pred releases[s, t: State] {
+pred frees[s, t: State] {
   t.freeList = s.freeList + { y: Tray, f: s.running.holds - t.running.holds | f in frames[y] }
 }
 
@@ -85,7 +85,7 @@ pred fault[s, t: State, p, q: Tenant] {
 
 // Unmapping, exit and recycling. No choice of victim can do harm, so any is allowed.
 pred evict[s, t: State, p, q: Tenant] {
-  becomes[s, t, p, q] and sameGuidance[p, q] and releases[s, t]
+  becomes[s, t, p, q] and sameGuidance[p, q] and frees[s, t]
   q.frame in p.frame
 }
 
@@ -96,7 +96,7 @@ pred fork[s, t: State, p, child: Tenant] {
 
 // Section 4.1: colors may change at any time. So may memnice, which only tightens.
 pred guide[s, t: State, p, q: Tenant, kept: Page -> Frame] {
-  becomes[s, t, p, q] and releases[s, t]
+  becomes[s, t, p, q] and frees[s, t]
   q.memnice in p.memnice
   q.frame = p.frame & kept
 }

@@ -3,6 +3,9 @@ EXTENDS UserPaging, TLC
 
 Symmetry == Permutations(Process) \cup Permutations(Frame)
 
-\* Walks and stores change nothing that the kernel reads, so progress is checked without them.
-FairSpec == Init /\ [][Kernel \/ \E p \in Process : Calls(p)]_vars /\ KernelIsFair
+\* Processes are alike, so progress is checked for one. Walks and stores change nothing that the
+\* kernel reads, so they are left out.
+Anyone == CHOOSE p \in Process : TRUE
+FairSpec == Init /\ [][Kernel \/ \E p \in Process : Calls(p)]_vars /\ FairTo(Anyone)
+GuaranteesAreMet == GuaranteeIsMet(Anyone)
 =============================================================================

@@ -120,9 +120,8 @@ Revoke(p) == /\ Revokes /\ pressure = Urgent /\ pool = {}
 
 Kernel == Signal \/ \E p \in Process : Scrub(p) \/ Give(p) \/ TakeIn(p) \/ Retire(p) \/ Revoke(p)
 
-KernelIsFair == /\ WF_vars(Signal)
-                /\ \A p \in Process : /\ SF_vars(Scrub(p)) /\ SF_vars(Give(p))
-                                      /\ WF_vars(Retire(p)) /\ WF_vars(Revoke(p))
+FairTo(p) == /\ SF_vars(Scrub(p)) /\ SF_vars(Give(p))
+             /\ WF_vars(Signal \/ \E q \in Process : Revoke(q) \/ Retire(q))
 
 Spec == Init /\ [][Kernel \/ \E p \in Process : Calls(p) \/ Computes(p)]_vars
 
@@ -131,7 +130,7 @@ ReachesOnlyItsOwn == \A p \in Process : nested[p] \cup tlb[p] \subseteq HeldBy(p
 
 NoneLost == pool \cup UNION {nested[p] \cup leaving[p] : p \in Process} = Frame
 
-GuaranteesAreMet == \A p \in Process : Owed(p) ~> ~Owed(p)
+GuaranteeIsMet(p) == Owed(p) ~> ~Owed(p)
 
 \* False by design: a process gets its own frames back as it left them.
 AlwaysCleared == [][\A f \in pool \ pool' : entitled[f] = Process]_vars

@@ -5,7 +5,7 @@ The references here are plain simulations, and share nothing with the C.
 
 from array import array
 from collections.abc import Callable, Sequence
-from ctypes import c_uint32, c_uint64
+from ctypes import c_uint32
 from random import Random
 
 from perdure.dvm import library as vm
@@ -151,8 +151,11 @@ def hostile_processes_are_isolated(c: Library, rng: Random) -> None:
         for _ in range(30):
             process = rng.choice(processes)
             if rng.random() < 0.5:
-                give_back(process, rng.choices(range(frames + 2), k=3))
-                c.perdure_user_collect(kernel, process, c_uint64())
+                frame = rng.randrange(frames + 1)
+                reaches(process, frame)  # so that the MMU has it cached
+                give_back(process, [frame, rng.getrandbits(64)])
+                request(process, 0)
+                _require(not reaches(process, frame), "a returned frame can still be reached")
             else:
                 request(process, rng.randint(guarantee, frames))
                 _require(holdings()[process] >= guarantee, "a guarantee was not met")

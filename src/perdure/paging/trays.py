@@ -190,7 +190,7 @@ class Guided:
         ]
         notes = list(self._placement(counts[0]))
         if refused:
-            notes.append(f"{refused:,} accesses were outside a process's address space.")
+            notes.append(f"Accesses refused as outside a process's address space: {refused:,}.")
         ranks_column = Column("active_ranks", format="{:.2f}".format)
         return Table(
             f"Ranks of {self.memory.trays} that {name} reached in {self.window:,} accesses, on average",

@@ -17,7 +17,7 @@
 enum { PERDURE_MAX_TRAYS = 64, PERDURE_MAX_COLORS = 32, PERDURE_MAX_TRAY_FRAMES = 1 << 20 };
 
 enum perdure_tray_kernel {
-    PERDURE_TRAYS_PACKED,     /* a page joins others of its intensity, or else the emptiest tray */
+    PERDURE_TRAYS_PACKED,     /* a page joins others of its intensity, and shuns the rest */
     PERDURE_TRAYS_SEQUENTIAL, /* no trays or colors: the frame freed last goes out first */
     PERDURE_TRAYS_INTERLEAVED /* the same, with consecutive frames in different ranks */
 };
