@@ -137,7 +137,17 @@ pred restrictedFault {
   }
 }
 
+// So can those of every other step, with something to do.
+pred everyStepHappens {
+  sequential
+  some s, t: State, p, q: Tenant | partitioned[s] and evict[s, t, p, q] and t.freeList != s.freeList
+  some s, t: State, p, q: Tenant | partitioned[s] and fork[s, t, p, q] and s != t and some p.holds
+  some s, t: State, p, q: Tenant |
+    partitioned[s] and confined[s] and guide[s, t, p, q, inPlace[q]] and q.frame != p.frame
+}
+
 check TraysPartitionFrames for 4 but 2 State
 check ColorsStayInTheirTrays for 4 but 2 State
 check RecoloringNeedsNoEviction for 2 expect 1
 run restrictedFault for 4 but 2 State
+run everyStepHappens for 3

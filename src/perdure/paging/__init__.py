@@ -1,1 +1,1 @@
-"""PATH, colors and trays, and user-mode paging: experiments on the policies in refimpl/vm/paging."""
+"""Experiments on the policies in refimpl/vm/paging: PATH, trays and user-mode paging."""

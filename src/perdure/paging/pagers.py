@@ -25,7 +25,7 @@ class Setup:
     regions: Sequence[range] = ()  # of pages
 
     def encoded(self, processes: int) -> library.PagerConfig:
-        regions = [(pages[0], pages[-1]) for pages in self.regions]
+        regions = [library.Region(pages[0], pages[-1]) for pages in self.regions]
         return library.PagerConfig(
             *(self.frames, processes),
             *(_REPLACEMENTS.index(self.replacement), _PREFETCHERS.index(self.prefetch)),

@@ -161,7 +161,7 @@ class Guided:
             for _ in range(_WINDOWS):
                 yield array("Q", map(rng.choice, rng.choices(ranges, weights, k=self.window)))
 
-        return replace(self, colors=colors)._table("made-up accesses", accesses())
+        return replace(self, colors=colors)._table("a made-up program", accesses())
 
     def _start(self, machine: Machine) -> int:
         machine.scramble(self.scrambled, self.seed)
@@ -193,7 +193,7 @@ class Guided:
             notes.append(f"Accesses refused as outside a process's address space: {refused:,}.")
         ranks_column = Column("active_ranks", format="{:.2f}".format)
         return Table(
-            f"Ranks of {self.memory.trays} that {name} reached in {self.window:,} accesses, on average",
+            f"Mean ranks of {self.memory.trays} reached in {self.window:,} accesses of {name}",
             [Column("kernel"), ranks_column, Column("faults"), Column("evictions")],
             rows,
             [Chart("kernel", ["active_ranks"], "bars"), Chart("kernel", ["faults"], "bars")],
