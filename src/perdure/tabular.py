@@ -166,7 +166,7 @@ def _draw(axes: "Axes", table: Table, chart: Chart) -> None:
             axes.bar([x + offset for x in range(len(xs))], ys, width, label=label)
             seconds = table.column(chart.under)[1] if chart.under else [""] * len(xs)
             ticks = [f"{across.format(x)}\n{s}".rstrip() for x, s in zip(xs, seconds, strict=True)]
-            axes.set_xticks(range(len(xs)), list(map(literal, ticks)))
+            axes.set_xticks(range(len(xs)), list(map(literal, ticks)), rotation=30 * (len(xs) > 4))
         else:
             style = "steps-post" if chart.kind == "steps" else "default"
             axes.plot(xs, ys, label=label, drawstyle=style)
@@ -184,4 +184,4 @@ def _draw(axes: "Axes", table: Table, chart: Chart) -> None:
     if first.format is percent:
         axes.yaxis.set_major_formatter("{x:.0%}")
     if len(chart.ys) > 1:
-        axes.legend(frameon=False)
+        axes.legend(frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)

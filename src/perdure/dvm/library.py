@@ -1,6 +1,7 @@
 """The C model of virtual memory, as refimpl/include/perdure/vm/ declares it."""
 
 import ctypes
+from contextlib import ExitStack
 from ctypes import POINTER, Structure, c_bool, c_int, c_uint, c_uint32, c_uint64, c_void_p
 from enum import IntEnum
 from functools import cache
@@ -58,6 +59,11 @@ class Placement(IntEnum):
     IDENTITY = 0
     DEMAND = 1
     FIXED = 2
+
+
+class Algorithm(IntEnum):
+    PAGERANK = 0
+    BFS = 1
 
 
 class Stage(IntEnum):
@@ -161,6 +167,30 @@ class Counts(Structure):
     )
 
 
+class Sweep(Structure):
+    _fields_ = (
+        ("first", Access),
+        *counters("bytes step count"),
+        ("is_random", c_bool),
+        ("seed", c_uint64),
+        ("statuses", c_uint64 * len(Status)),
+        *counters("least greatest"),
+    )
+
+
+class GraphHeap(Structure):
+    _fields_ = counters("edges edge_index properties incoming active")
+
+
+class AllocationTest(Structure):
+    _fields_ = (
+        *counters("smallest largest"),
+        ("processes", c_uint32),
+        ("is_uniform", c_bool),
+        ("seed", c_uint64),
+    )
+
+
 #: Each function's name after `perdure_`, then the types of its result and its arguments.
 Prototypes = dict[str, tuple[Any, ...]]
 
@@ -180,6 +210,7 @@ _PROTOTYPES: Prototypes = {
     "frames_copy": (None, _HANDLE, c_uint64, c_uint64),
     "table_pool_create": (_HANDLE,),
     "table_pool_destroy": (None, _HANDLE),
+    "table_pool_memory": (POINTER(c_uint64), _HANDLE, POINTER(c_uint64), POINTER(c_uint64)),
     "table_create": (_HANDLE, _HANDLE, c_int),
     "table_destroy": (None, _HANDLE),
     "table_set": (Status, _HANDLE, c_uint64, c_uint64, Translation),
@@ -208,6 +239,12 @@ _PROTOTYPES: Prototypes = {
     "vm_next_extent": (c_bool, _HANDLE, c_uint32, c_uint64, POINTER(Extent)),
     "vm_counts": (Counts, _HANDLE),
     "vm_table": (_HANDLE, _HANDLE, c_uint32),
+    "sweep_run": (None, _HANDLE, c_uint32, POINTER(Sweep)),
+    "graph_create": (_HANDLE, c_uint, c_uint64),
+    "graph_destroy": (None, _HANDLE),
+    "graph_map": (Status, _HANDLE, c_uint32, c_uint64, c_uint64, c_uint64, POINTER(GraphHeap)),
+    "graph_run": (Status, _HANDLE, c_uint32, _HANDLE, c_int, c_uint64),
+    "allocate_until_fallback": (Status, _HANDLE, POINTER(AllocationTest), POINTER(c_uint64)),
 }
 
 
@@ -216,6 +253,13 @@ def declare(library: ctypes.CDLL, prototypes: Prototypes) -> ctypes.CDLL:
         function = getattr(library, f"perdure_{name}")
         function.restype, function.argtypes = result, arguments
     return library
+
+
+def owned(library: ctypes.CDLL, cleanup: ExitStack, kind: str, *arguments: object) -> int:
+    """Calls perdure_KIND_create(), and has `cleanup` call perdure_KIND_destroy()."""
+    handle: int = getattr(library, f"perdure_{kind}_create")(*arguments)
+    cleanup.callback(getattr(library, f"perdure_{kind}_destroy"), handle)
+    return handle
 
 
 @cache
