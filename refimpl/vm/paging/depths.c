@@ -2,8 +2,9 @@
 
 enum {
     WORD = 64,
-    TICKS_A_PAGE = 8, /* so renumbering n pages is paid for by 7n accesses */
-    LOOKAHEAD = 16
+    TICKS_A_PAGE = 4, /* so renumbering n pages is paid for by 3n accesses */
+    AHEAD = 12,       /* accesses, for prefetching the tree, and before that the tick */
+    FAR_AHEAD = 48
 };
 
 /* Without -mpopcnt the compiler's own is a call to a library. */
@@ -23,19 +24,24 @@ static inline uint32_t depth_at(const struct lru_depths *stack, uint32_t tick)
     return stack->now - tick - holes + 1;
 }
 
-static inline void leave_hole(struct lru_depths *stack, uint32_t tick)
+/* Returns the depth that the tick had. */
+static inline uint32_t leave_hole(const struct lru_depths *stack, uint32_t tick)
 {
-    /* From position FAN - k, this is k ones and then zeros: a row that vector units can add. */
+    typedef uint32_t lanes __attribute__((vector_size(16), aligned(4), may_alias));
+    /* From position FAN - k, this is k ones and then zeros: one for each earlier sibling. */
     static const uint32_t STEP[2 * FAN] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
-    uint32_t node = tick / WORD;
+    size_t node = tick / WORD;
+    uint32_t holes = ones(stack->holes[node] >> tick % WORD);
     stack->holes[node] |= (uint64_t)1 << tick % WORD;
     for (uint32_t level = 0; level < stack->levels; level++, node /= FAN) {
-        uint32_t *restrict siblings = &stack->later[stack->level_start[level] + node - node % FAN];
-        const uint32_t *restrict is_earlier = &STEP[FAN - node % FAN];
-#pragma GCC unroll 1
-        for (size_t i = 0; i < FAN; i++)
-            siblings[i] += is_earlier[i];
+        uint32_t *counts = &stack->later[stack->level_start[level]];
+        lanes *siblings = (lanes *)&counts[node - node % FAN];
+        const lanes *steps = (const lanes *)&STEP[FAN - node % FAN];
+        holes += counts[node];
+        for (size_t i = 0; i < FAN * sizeof *counts / sizeof *steps; i++)
+            siblings[i] += steps[i];
     }
+    return stack->now - tick - holes + 1;
 }
 
 /* Closes the holes up, and makes room for more ticks. */
@@ -47,7 +53,7 @@ static void renumber(struct lru_depths *stack)
             stack->last.at[page] = live + 1 - depth_at(stack, stack->last.at[page]);
     stack->now = live;
 
-    uint32_t words = stack->pages / (WORD / TICKS_A_PAGE) + FAN;
+    uint32_t words = live / (WORD / TICKS_A_PAGE) + FAN;
     uint32_t nodes = 0;
     stack->ticks = words * WORD;
     stack->levels = 0;
@@ -72,14 +78,16 @@ void lru_depths_meet(struct lru_depths *stack, page_id page)
 void lru_depths_access(struct lru_depths *stack, uint32_t *pages, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (i + LOOKAHEAD < count)
-            __builtin_prefetch(&stack->last.at[pages[i + LOOKAHEAD]]);
         if (stack->now + 1 >= stack->ticks)
             renumber(stack);
+        if (i + FAR_AHEAD < count) {
+            __builtin_prefetch(&stack->last.at[pages[i + FAR_AHEAD]]);
+            uint32_t word = stack->last.at[pages[i + AHEAD]] / WORD;
+            __builtin_prefetch(&stack->holes[word]);
+            __builtin_prefetch(&stack->later[word]);
+        }
         uint32_t *last = &stack->last.at[pages[i]];
-        pages[i] = *last ? depth_at(stack, *last) : 0;
-        if (*last)
-            leave_hole(stack, *last);
+        pages[i] = *last ? leave_hole(stack, *last) : 0;
         *last = ++stack->now;
     }
 }

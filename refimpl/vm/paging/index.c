@@ -2,7 +2,7 @@
 
 #include <perdure/paging/trace.h>
 
-enum { FIRST_BITS = 8, LOOKAHEAD = 16 };
+enum { FIRST_BITS = 8, LOOKAHEAD = 48 };
 
 static size_t home(const struct index *index, uint64_t page)
 {
@@ -59,7 +59,7 @@ bool index_number(struct index *index, const uint64_t *pages, size_t count, page
             return false;
         ids[i] = ++index->count;
         *slot = (struct index_slot){pages[i], ids[i]};
-        if (index->count >> (index->bits - 1))
+        if (index->count >> (index->bits - 2))
             grow(index);
     }
     return true;

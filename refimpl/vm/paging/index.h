@@ -9,7 +9,8 @@ struct index_slot {
     page_id id;
 };
 
-/* Open addressing, at most half full. A zeroed index is empty. */
+/* Open addressing, at most a quarter full, since a second probe is a mispredicted branch. A zeroed
+ * index is empty. */
 struct index {
     struct index_slot *slots;
     uint32_t bits; /* there are 2^bits slots */
