@@ -28,6 +28,7 @@ add_subdirectory(crash)
 add_subdirectory(explorer)
 add_subdirectory(mod)
 add_subdirectory(vm)
+add_subdirectory(vm/paging)
 
 # A wheel carries the sources that the commands read or build. A checkout has its own.
 if(SKBUILD_STATE STREQUAL "wheel")

@@ -18,6 +18,7 @@ COMMANDS = (
     "fences",
     "litmus",
     "mod",
+    "paging",
     "setup",
     "sweep",
     "traces",

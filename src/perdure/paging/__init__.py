@@ -1,0 +1,1 @@
+"""Experiments on the policies in refimpl/vm/paging: PATH, trays and user-mode paging."""
