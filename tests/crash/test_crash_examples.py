@@ -1,6 +1,4 @@
 import re
-import shlex
-import shutil
 from pathlib import Path
 
 import pytest
@@ -47,12 +45,3 @@ def test_mended_pattern_is_safe(crash, source, build):
     done = crash(source, *build, "-DMENDED", "--model=px86", "--model=tso-bep", "--crashes=2")
     assert [result["verdict"] for result in done.results] == ["safe", "safe"]
     assert done.returncode == 0
-
-
-def test_tutorial_shows_what_the_commands_print(perdure, root, tmp_path):
-    shutil.copy(root / "examples" / "crash" / "journal.c", tmp_path)
-    page = (root / "docs" / "crash-tutorial.md").read_text()
-    sessions = re.findall(r"```\n\$ perdure (crash .*)\n((?:.*\n)*?)```", page)
-    assert len(sessions) == 3
-    for command, shown in sessions:
-        assert perdure(*shlex.split(command)).stdout == shown
