@@ -38,7 +38,7 @@ c-build:
 
 c-lint: c-build
 	clang-format --dry-run --Werror $(C_SOURCES)
-	run-clang-tidy -quiet -j $(JOBS) -p build/sanitized >build/clang-tidy.log 2>&1 \
+	run-clang-tidy -quiet -j $(JOBS) -p build/sanitized '\.c$$' >build/clang-tidy.log 2>&1 \
 		|| { cat build/clang-tidy.log; false; }
 
 c-test: c-build

@@ -18,3 +18,4 @@ endif()
 
 perdure_test(machine_test perdure-engine)
 perdure_test(hops_test perdure-engine)
+perdure_test(explorer_test perdure-engine)

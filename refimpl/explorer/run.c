@@ -1,9 +1,11 @@
 #include "run.h"
 
+#include <assert.h>
 #include <string.h>
 
 static perdure_value wrap(uint64_t value, uint32_t bits)
 {
+    assert(bits >= 1 && bits <= 64); /* plan.c has checked */
     uint64_t sign = bit(bits - 1);
     uint64_t kept = value & (sign | (sign - 1));
     return (perdure_value)((kept ^ sign) - sign);

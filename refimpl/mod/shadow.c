@@ -60,14 +60,18 @@ struct node *mod_shadow_new(struct mod_heap *heap, node_id *id, struct node head
     return node;
 }
 
-void mod_shadow_discard(struct mod_heap *heap, node_id id)
+static void free_fresh(struct mod_heap *heap, node_id id)
 {
-    if (!is_private(heap, id))
-        return;
     uint32_t index = tally_of(heap, id)->note;
     heap->fresh[index] = heap->fresh[--heap->fresh_count];
     tally_of(heap, heap->fresh[index].id)->note = index;
     mod_space_free(&heap->space, id, lines_for(size_of(node_at(heap, id))));
+}
+
+void mod_shadow_discard(struct mod_heap *heap, node_id id)
+{
+    if (is_private(heap, id))
+        free_fresh(heap, id);
 }
 
 /* Gives a node a new size, keeping its first `head` bytes and its last `tail`. */
@@ -129,19 +133,20 @@ struct node *mod_shadow_resize(struct mod_heap *heap, node_id *id, size_t bytes)
 
 bool mod_shadow_seal(struct mod_heap *heap)
 {
-    bool sealed = false;
-    for (uint32_t i = 0; i < heap->fresh_count; i++) {
+    for (uint32_t i = 0; i < heap->fresh_count;) {
         node_id id = heap->fresh[i].id;
-        if (tally_of(heap, id)->references == 0)
+        if (tally_of(heap, id)->references == 0) {
+            free_fresh(heap, id); /* the last one takes its place */
             continue;
+        }
         struct node *node = node_at(heap, id);
         for (size_t padding = node->bytes; padding % sizeof(node_id); padding++)
             ((char *)payload_of(node))[padding] = 0;
         node->check = node_check(node, id);
         mod_medium_flush(&heap->medium, node, size_of(node));
-        sealed = true;
+        i++;
     }
-    return sealed;
+    return heap->fresh_count > 0;
 }
 
 void mod_shadow_finish(struct mod_heap *heap)

@@ -42,10 +42,10 @@ static inline void mod_shadow_share(struct mod_heap *heap)
     heap->fresh_shared = heap->fresh_count;
 }
 
-/* Checksums and flushes the fresh nodes that have references. Returns whether any has. */
+/* Frees the fresh nodes with no reference, and checksums and flushes any others. True if any. */
 bool mod_shadow_seal(struct mod_heap *heap);
 
-/* Frees those that have none. The others are now committed nodes. */
+/* Ends the shadow. Sealed nodes are now committed ones, and any others are freed. */
 void mod_shadow_finish(struct mod_heap *heap);
 
 #endif

@@ -37,7 +37,7 @@ static uint32_t move_to_top(page_id *stack, uint32_t *length, page_id page)
 static void the_tree_and_the_group_headers_agree_with_a_plain_stack(void **state)
 {
     (void)state;
-    enum { PAGES = 2500, SIZES = 3 };
+    enum { PAGES = 6000, SIZES = 3 };
     static page_id stack[PAGES];
     uint32_t length = 0;
     struct lru_depths tree = {0};

@@ -132,7 +132,7 @@ PERSISTS = {
     "pmem_memset_persist(&p->data, 7, 1);": True,
     "struct pmem2_map *m = remap(&p); p->data = 7; pmem2_get_flush_fn(m)(&p->data, 8);": False,
     "struct pmem2_map *m = remap(&p); p->data = 7; pmem2_get_persist_fn(m)(&p->data, 8);": True,
-    f"struct pmem2_map *m = remap(&p); pmem2_get_memcpy_fn(m)({SEVEN}, PMEM2_F_MEM_NODRAIN);": False,
+    f"void *m = remap(&p); pmem2_get_memcpy_fn(m)({SEVEN}, PMEM2_F_MEM_NODRAIN);": False,
     f"struct pmem2_map *m = remap(&p); pmem2_get_memcpy_fn(m)({SEVEN}, 0);": True,
 }
 

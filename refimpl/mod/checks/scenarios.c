@@ -267,14 +267,14 @@ static bool call(void)
     return true;
 }
 
-static void *take_turns(void *writer)
+static void *take_turns(void *is_second)
 {
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
     static bool turn;
     pthread_mutex_lock(&mutex);
     for (bool more = true; more;) {
-        while (turn != (writer != NULL))
+        while (turn != (is_second != NULL))
             pthread_cond_wait(&changed, &mutex);
         more = call();
         turn = !turn;
@@ -291,7 +291,7 @@ static void run(void)
     if (!scenario->two_writers) {
         while (call())
             continue;
-    } else if (pthread_create(&second, NULL, take_turns, &second) || take_turns(NULL) ||
+    } else if (pthread_create(&second, NULL, take_turns, heap) || take_turns(NULL) ||
                pthread_join(second, NULL)) {
         must(MOD_SYSTEM);
     }

@@ -165,29 +165,28 @@ static enum mod_status on_index(struct trial *trial, struct mod_ds *ds, struct s
 static enum mod_status on_sequence(struct trial *trial, struct mod_ds *ds, struct subject *model,
                                    struct mod_bytes value, struct mod_buffer *out)
 {
-    static const struct {
+    static const struct calls {
         enum mod_status (*push)(struct mod_ds *, struct mod_bytes);
         enum mod_status (*pop)(struct mod_ds *, struct mod_buffer *);
         enum mod_status (*peek)(struct mod_ds *, struct mod_buffer *);
-    } calls[] = {
-        [MOD_VECTOR] = {mod_vector_push, mod_vector_pop, NULL},
-        [MOD_STACK] = {mod_stack_push, mod_stack_pop, mod_stack_peek},
-        [MOD_QUEUE] = {mod_queue_push, mod_queue_pop, mod_queue_peek},
-    };
+    } vector = {mod_vector_push, mod_vector_pop, NULL},
+      stack = {mod_stack_push, mod_stack_pop, mod_stack_peek},
+      queue = {mod_queue_push, mod_queue_pop, mod_queue_peek};
     bool is_vector = model->kind == MOD_VECTOR, reads = trial->operation == READ;
+    const struct calls *calls = is_vector ? &vector : model->kind == MOD_STACK ? &stack : &queue;
     if (is_vector && trial->operation >= REPLACE)
         return on_index(trial, ds, model, value);
     if ((trial->operation == ADD || trial->operation == REPLACE) && model->count < MAX_ITEMS) {
         insert_item(model, model->count, (struct item){0, digest(value)});
-        return expect(calls[model->kind].push(ds, value), true);
+        return expect(calls->push(ds, value), true);
     }
 
     size_t index = model->kind == MOD_QUEUE ? 0 : model->count - 1;
     if (reads && is_vector)
         index = draw(trial, model->count + 1);
-    enum mod_status status = !reads      ? calls[model->kind].pop(ds, out)
+    enum mod_status status = !reads      ? calls->pop(ds, out)
                              : is_vector ? mod_vector_get(ds, index, out)
-                                         : calls[model->kind].peek(ds, out);
+                                         : calls->peek(ds, out);
     if (expect(status, index < model->count) == MOD_OK) {
         assert_true(digest((struct mod_bytes){out->data, out->size}) == model->items[index].value);
         if (!reads)

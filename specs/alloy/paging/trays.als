@@ -138,10 +138,18 @@ pred restrictedFault {
 }
 
 // So can those of every other step, with something to do.
-pred everyStepHappens {
+pred evictionFreesAFrame {
   sequential
   some s, t: State, p, q: Tenant | partitioned[s] and evict[s, t, p, q] and t.freeList != s.freeList
+}
+
+pred forkSharesAFrame {
+  sequential
   some s, t: State, p, q: Tenant | partitioned[s] and fork[s, t, p, q] and s != t and some p.holds
+}
+
+pred guidanceEvictsAPage {
+  sequential
   some s, t: State, p, q: Tenant |
     partitioned[s] and confined[s] and guide[s, t, p, q, inPlace[q]] and q.frame != p.frame
 }
@@ -150,4 +158,6 @@ check TraysPartitionFrames for 4 but 2 State
 check ColorsStayInTheirTrays for 4 but 2 State
 check RecoloringNeedsNoEviction for 2 expect 1
 run restrictedFault for 4 but 2 State
-run everyStepHappens for 3
+run evictionFreesAFrame for 3 but 2 State
+run forkSharesAFrame for 3 but 2 State
+run guidanceEvictsAPage for 3 but 2 State

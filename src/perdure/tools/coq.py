@@ -60,10 +60,11 @@ def _toolchain() -> str:
     """What, besides the sources, a compiled file depends on."""
     config = process.output([COQC.path(), "-config"], timeout=_QUERY_SECONDS)
     library = Path(dict(re.findall(r"^(\w+)=(.*)$", config, re.M))["COQLIB"])
-    folders = [*filter(None, os.environ.get("COQPATH", "").split(":")), library / "user-contrib"]
+    named = filter(None, os.environ.get("COQPATH", "").split(":"))
+    folders = [*map(Path, named), library / "user-contrib"]
     files = [library / "theories/Init/Prelude.vo"]
     for name, file in (("std++", "stdpp/prelude.vo"), ("Iris", "iris/prelude/prelude.vo")):
-        found = [path for folder in folders if (path := Path(folder, file)).exists()]
+        found = [path for folder in folders if (path := folder / file).exists()]
         if not found:
             raise NoAnswerError(
                 f"{COQC.path()} has no {name} library",

@@ -1,8 +1,8 @@
 """Traces from one of TLC and the C machine replay on the other, and take every step.
 
 Settings: `sets`, each with a `model`, `threads`, `persistent` and `volatile` locations, perhaps a
-`line_size` and `hardware`, and either `cover` or `count` and `length`; `every_variant`, to make each
-set for each; `source`, `tlc` or `native`; `faults`, edits of the C code that replay must catch.
+`line_size` and `hardware`, and either `cover` or `count` and `length`; `every_variant`, to make
+each set for each; `source`, `tlc` or `native`; `faults`, edits of the C that replay must catch.
 """
 
 from collections.abc import Iterator, Sequence
