@@ -30,7 +30,7 @@ def test_it_joins_all_the_engines_only_for_tso_bep(perdure, root):
 
     done = perdure("litmus", publish, root / "litmus/px86/WW.litmus", "--engine", "all")
     assert done.returncode == 0
-    assert "coq" not in done.stderr.split()
+    assert ["coq" in line for line in done.stderr.splitlines()] == [True, False]
 
 
 def test_it_never_answers_for_another_model(perdure, root):

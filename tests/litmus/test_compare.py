@@ -17,10 +17,11 @@ def test_strict_against_tso_bep(perdure, tmp_path):
 
 
 def test_x86_programs_differ_both_ways(perdure):
-    arguments = ("--dialect", "x86", "--events", 5, "--engine", "native", "--json")
+    arguments = ("--dialect", "x86", "--events", 4, "--engine", "native", "--json")
     report = json.loads(perdure("compare", "px86", "tso-bep", *arguments).stdout)
     assert report["confirmed"]
-    assert [difference["events"] for difference in report["differences"]] == [2, 5]
+    # In the second, a thread reads another's store, flushes it, and stores.
+    assert [difference["events"] for difference in report["differences"]] == [2, 4]
 
 
 def test_a_model_against_itself(perdure):

@@ -70,7 +70,8 @@ FEATURES = [
         ["1:r1=0;", "1:r1=1;"],
     ),
     (
-        "LISA T\n{ p=x; x=3; }\nP0|P1;w[] p y|r[] r0 p;|r[] r1 r0;\nexists (1:r0=y /\\ 1:r1=0)",
+        "LISA T\n{ p=x; x=3; 0:r2=y; }\nP0|P1;w[] p r2|r[] r0 p;|r[] r1 r0;\n"
+        "exists (1:r0=y /\\ 1:r1=0)",
         ["1:r0=x; 1:r1=3;", "1:r0=y; 1:r1=0;"],
     ),
     (

@@ -186,6 +186,7 @@ static uint64_t mix(uint64_t digest, struct mod_bytes bytes)
 
 #define HEAP "heap"
 #define PROBE "probe"
+enum { PROBE_CELLS = 8 };
 
 /* Of every name and all that it holds, but for what recovery itself commits. */
 static uint64_t digest_heap(void)
@@ -313,7 +314,11 @@ static void check(void)
     perdure_acknowledge(OLDEST, step);
     perdure_acknowledge(NEWEST, step);
 
-    must(mod_stack_push(named(mod_stack, PROBE), mod_text("a new cell, in memory that was free")));
+    /* In one section, so that no fence comes before the last of these writes. */
+    must(mod_begin(heap));
+    for (int cell = 0; cell < PROBE_CELLS; cell++)
+        must(mod_stack_push(named(mod_stack, PROBE), mod_text("in memory that was free")));
+    must(mod_commit(heap));
     must(mod_close(heap));
 }
 

@@ -1,6 +1,6 @@
 import shlex
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import click
 
@@ -25,11 +25,9 @@ def command() -> None:
 @click.option(
     "--run", "runs", metavar="ARGS", multiple=True, help="Arguments; repeat to run again."
 )
-@click.option("--output", type=click.File("wb"), required=True, help="Where to write the trace.")
+@click.option("--output", type=options.OUTPUT, required=True, help="Where to write the trace.")
 @_timeout
-def record(
-    program: tuple[str, ...], runs: tuple[str, ...], output: BinaryIO, timeout: float
-) -> Exit:
+def record(program: tuple[str, ...], runs: tuple[str, ...], output: Path, timeout: float) -> Exit:
     """Run a program in a scratch folder, and trace what MOD does to its heap."""
     from perdure.mod import build
 
@@ -39,7 +37,7 @@ def record(
         raise click.BadParameter(str(error), param_hint="--run") from error
     with process.scratch() as folder:
         executable = build.traced(resources.ROOT, program, folder / "program", timeout)
-        output.write(build.record(executable, arguments, timeout))
+        options.save(output, build.record(executable, arguments, timeout).decode())
     return Exit.OK
 
 

@@ -20,7 +20,7 @@ function addFilter(form) {
     form.querySelector("output").value = `${shown} of ${entries.length}`;
   }
 
-  form.addEventListener("input", apply);
+  for (const event of ["input", "change"]) form.addEventListener(event, apply);
   form.addEventListener("submit", (event) => event.preventDefault());
   form.hidden = entries.length < 2;
   addEventListener("hashchange", () => {
