@@ -11,7 +11,7 @@ MAKEFLAGS += --no-print-directory
 verify: setup
 	$(BIN)/perdure verify
 
-test: dev-setup lint c-lint c-test py-test
+test: dev-setup lint c-lint c-test py-test verify
 
 setup: .venv/installed
 	$(BIN)/perdure setup --yes

@@ -17,6 +17,7 @@ class Task:
     timeout: float
     workers: int  # how many cores the check may use
     wants_counterexample: bool  # if so, the check may stop at the first
+    is_deep: bool = False
 
 
 class Strength(StrEnum):

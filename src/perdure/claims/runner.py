@@ -135,7 +135,8 @@ class Runner:
             if not (file := root / claim.file).exists():
                 raise BadInputError(f"claim `{claim.id}` names no such file", Place(claim.file))
             required = _Required(claim, settings)
-            task = Task(root, file, required, scratch, timeout, self.workers, wants_counterexample)
+            limits = timeout, self.workers, wants_counterexample, self.depth == "deep"
+            task = Task(root, file, required, scratch, *limits)
             evidence: Evidence = claim.module.check(task)
         return evidence
 

@@ -1,8 +1,7 @@
 """TLC on the HOPS design, with any counterexample told in the design's words.
 
 Settings: `variant`; `constants`, as for the check `tlc`; `properties` and `invariants`, to check
-in place of the file's; `brief`, false for a run of minutes; `test`, a litmus test that must show
-the same fault on the C machine.
+in place of the file's; `test`, a litmus test that must show the same fault on the C machine.
 """
 
 import re
@@ -66,7 +65,7 @@ def check(task: Task) -> Evidence:
         timeout=task.timeout,
         # Breadth-first search finds a shortest counterexample only with one worker.
         workers=1 if task.wants_counterexample else task.workers,
-        is_brief=task.settings.get("brief", True),
+        is_brief=not task.is_deep,
     )
     bounds = f"{_bounds(values)}; {report.states:,} states"
     if report.violation is None:

@@ -37,6 +37,7 @@ def check(task: Task) -> Evidence:
         timeout=task.timeout,
         # Breadth-first search finds a shortest counterexample only with one worker.
         workers=1 if task.wants_counterexample else task.workers,
+        is_brief=not task.is_deep,
     )
     bounds = f"{task.settings['bounds'].format_map(values)}; {report.states:,} states"
     if report.violation is None:
