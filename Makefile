@@ -24,6 +24,7 @@ dev-setup: setup
 	@echo "Installing Perdure and its Python dependencies into .venv"
 	test -x $(BIN)/pip || python3 -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 lint:

@@ -1,8 +1,9 @@
 """The native engine beside herd7 and TLC, whole process against whole process.
 
-Run `.venv/bin/python benchmarks/litmus.py` on an idle machine.
+Run `.venv/bin/python benchmarks/litmus.py` on an idle machine. Arguments pick rows by name.
 """
 
+import compileall
 import os
 import statistics
 import subprocess
@@ -20,7 +21,7 @@ from perdure.tools import process
 from perdure.tools.catalog import HERD7
 
 _ENOUGH_SECONDS = 3  # a quicker command is repeated, and its median taken
-_REPEATS = 9
+_REPEATS = 21
 
 
 class Cost(NamedTuple):
@@ -82,17 +83,22 @@ def _small_tests(count: int) -> list[str]:
 
 
 @click.command(help=__doc__)
+@click.argument("tests", nargs=-1)
 @click.option("--limit", default=60.0, show_default=True, help="Seconds for each run.")
-def main(limit: float) -> None:
+def main(tests: tuple[str, ...], limit: float) -> None:
     families = {
         **{f"ladder {t}x{s}": [generate.ladder(t, s)] for t, s in ((2, 3), (3, 3), (3, 4), (4, 4))},
         "relay 6": [relay(6)],
         "epochs 4x5": [epochs(4, 5)],
         "1,000 small tests": _small_tests(1000),
     }
+    # As pip does for a wheel; a checkout may have no bytecode.
+    compileall.compile_dir(Path(resources.__file__).parent, quiet=1)
     perdure = Path(sys.executable).with_name("perdure")
     click.echo("| test | native | its memory | herd7 | TLC | herd7 / native |\n" + "|---" * 6 + "|")
     for name, texts in families.items():
+        if tests and name not in tests:
+            continue
         with process.scratch() as folder:
             files = [folder / f"{n}.litmus" for n in range(len(texts))]
             for file, text in zip(files, texts, strict=True):

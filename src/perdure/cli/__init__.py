@@ -1,5 +1,7 @@
 """The command line. Each command is a module here, imported only when it is used."""
 
+import atexit
+import gc
 import importlib
 import signal
 import sys
@@ -26,6 +28,7 @@ COMMANDS = (
 )
 
 _INTERRUPTED = 128 + signal.SIGINT
+_OBJECTS_A_COLLECTION = 100_000
 
 
 class _Commands(click.Group):
@@ -51,6 +54,9 @@ def _perdure() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs a command, which returns its `Exit` status or raises a `PerdureError`."""
+    # Most runs are short. Collecting while modules load, and again at exit, takes a seventh of one.
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    atexit.register(gc.freeze)
     # Unwinding is what stops child processes and removes scratch folders.
     for request in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(request) is signal.SIG_DFL:
