@@ -64,7 +64,7 @@ def main() -> None:
         subprocess.run(plain, check=True)
 
         print("pool MiB  recoveries/s  baseline  ratio")
-        for size in (1, 8, 64):
+        for size in (1, 8, 16, 64):
             recoveries, _, used, _ = search_afresh(program.path, size * MIB, OPERATIONS)
             ours, theirs = recoveries / used, baseline(folder, size * MIB)
             print(f"{size:8}  {ours:12,.0f}  {theirs:8,.0f}  {ours / theirs:5.1f}")
