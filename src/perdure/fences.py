@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from perdure.engines import Options
 from perdure.engines.native import Search
+from perdure.english import counted
 from perdure.errors import TimeLimitError
 from perdure.litmus import layout, parser
 from perdure.litmus.condition import Quantifier
@@ -64,7 +65,7 @@ def _gaps(question: Question) -> Iterator[tuple[int, int]]:
 
 def tally(fences: Iterable[Fence]) -> str:
     counts = sorted(Counter(fence.kind for fence in fences).items())
-    return " and ".join(f"{n} {kind}{'s' * (n > 1)}" for kind, n in counts) or "no fence"
+    return " and ".join(counted(n, kind) for kind, n in counts) or "no fence"
 
 
 def patched(question: Question, fences: Sequence[Fence]) -> str:

@@ -74,10 +74,11 @@ def test_a_missing_tool_is_no_answer(verify):
         (CLAIM + "colour = 1\n" + CANARY, [], "colour"),
         (CLAIM + "= 1\n", [], "line 10"),
         ((CLAIM + CANARY) * 2, [], "two claims have the id"),
+        (CLAIM.replace('"herd7"', '"herd"') + CANARY, [], "did you mean `herd7`?"),
         (CLAIM + CANARY, ["mien"], "did you mean `mine`?"),
         (CLAIM + CANARY, ["--engine", "tlc"], "no selected claim uses `tlc`"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_bad_input(verify, claims, arguments, message):
     done = verify(claims, *arguments)

@@ -43,10 +43,10 @@ struct perdure_search_report {
 
 /* One step of a run, with the instruction behind it. */
 struct perdure_event {
-    bool is_crash;            /* if so, the other fields are zero */
     struct perdure_step step; /* with every field that applies, even where the machine needs none */
-    uint32_t instruction;     /* for a thread's own step, an index into its code */
     perdure_value read;       /* by a load or a read-modify-write */
+    uint32_t instruction;     /* for a thread's own step, an index into its code */
+    bool is_crash;            /* if so, the other fields are zero */
 };
 
 struct perdure_search;

@@ -5,15 +5,19 @@ import pkgutil
 from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 from perdure.claims import checks
 from perdure.errors import BadInputError, Place, suggest
+from perdure.litmus.models import ENGINES
 
 Depth = Literal["quick", "deep"]
 Settings = Mapping[str, Any]
+_Text = Annotated[str, msgspec.Meta(min_length=1)]
+
+_ENGINES = (*ENGINES, "crash", "trace")
 
 
 class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -37,8 +41,8 @@ class Canary(_Table, frozen=True):
 
 
 class Claim(_Table, frozen=True):
-    id: str
-    statement: str
+    id: _Text
+    statement: _Text
     source: str
     engine: str
     file: str
@@ -54,6 +58,9 @@ class Claim(_Table, frozen=True):
     def __post_init__(self) -> None:
         if self.expect == "holds" and self.canary is None:
             raise ValueError(f"claim `{self.id}` holds, so it needs a canary")
+        for engine in self.engines:
+            if engine not in _ENGINES:
+                raise ValueError(f"there is no engine `{engine}`; {suggest(engine, _ENGINES)}")
         known = [module.name for module in pkgutil.iter_modules(checks.__path__)]
         if self.checker not in known:
             raise ValueError(f"there is no check `{self.checker}`; {suggest(self.checker, known)}")
@@ -100,7 +107,7 @@ def subjects(root: Path) -> dict[str, Path]:
 def load(path: Path) -> tuple[Claim, ...]:
     try:
         claims = msgspec.toml.decode(path.read_text("utf-8-sig"), type=_Subject).claim
-    except (msgspec.MsgspecError, UnicodeError) as error:
+    except (msgspec.MsgspecError, ValueError, RecursionError) as error:
         raise BadInputError(str(error), Place(str(path))) from error
     ids = [claim.id for claim in claims]
     if repeated := next((name for name in ids if ids.count(name) > 1), None):

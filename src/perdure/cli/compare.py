@@ -9,6 +9,7 @@ from perdure import synthesis
 from perdure.cli import options
 from perdure.engines import Options
 from perdure.engines.comparison import compare
+from perdure.english import counted
 from perdure.errors import BadInputError, Exit, worst
 from perdure.litmus import parser
 from perdure.litmus.models import MODELS
@@ -25,7 +26,7 @@ def _summary(difference: Difference, max_events: int) -> str:
     allows, forbids = difference.allows.name, difference.forbids.name
     if difference.events is None:
         return f"{forbids} allows all that {allows} does: checked up to {max_events} events."
-    tests = f"{len(difference.tests)} test{'s' * (len(difference.tests) > 1)}"
+    tests = counted(len(difference.tests), "test")
     return f"{allows} allows what {forbids} forbids: {tests} of {difference.events} events."
 
 

@@ -6,6 +6,7 @@ import click
 
 from perdure import resources
 from perdure.cli import options
+from perdure.english import counted
 from perdure.errors import BadInputError, Exit, Place
 from perdure.tools import process
 
@@ -61,7 +62,8 @@ def check(file: Path, rule_set: Any) -> Exit:
         return Exit.VIOLATION
     if not verdict.commits:
         raise BadInputError("the trace has no commit to check", Place(str(file)))
-    click.echo(f"ok: {verdict.events:,} events and {verdict.commits:,} commits keep the rules")
+    events, commits = counted(verdict.events, "event"), counted(verdict.commits, "commit")
+    click.echo(f"ok: {events} and {commits} keep the rules")
     return Exit.OK
 
 

@@ -16,7 +16,7 @@ from perdure.crash.report import Bug, Coverage, Model, Report, Result, Verdict
 from perdure.crash.search import Findings, Search, Witness
 from perdure.crash.server import GaveUpError, Request, Worker, copy
 from perdure.crash.settings import Settings
-from perdure.crash.text import counted
+from perdure.english import counted
 from perdure.errors import BadInputError, NoAnswerError, Place
 from perdure.tools import process
 

@@ -4,14 +4,11 @@ import re
 from collections.abc import Iterator
 
 from perdure.crash.report import Bug, Crash, Report, Result, Stack, Store
+from perdure.english import counted
 
 _CALLERS_SHOWN = 2
 _LABEL_WIDTH = 10
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def counted(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def place(stack: Stack) -> str:

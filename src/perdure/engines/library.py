@@ -100,7 +100,7 @@ class Step(Structure):
 
 
 class Event(Structure):
-    _fields_ = (("is_crash", c_bool), ("step", Step), ("instruction", c_uint32), ("read", c_int64))
+    _fields_ = (("step", Step), ("read", c_int64), ("instruction", c_uint32), ("is_crash", c_bool))
 
 
 def _array(kind: Any, items: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import IO, Any, NamedTuple, TypeVar
 
 import msgspec
 
+from perdure.english import counted
 from perdure.errors import BadInputError, Place, suggest
 from perdure.hops import Hardware
 from perdure.traces.machine import READS, Machine, Trace
@@ -35,8 +36,7 @@ class Totals(msgspec.Struct, forbid_unknown_fields=True):
     steps: int = 0
 
     def __str__(self) -> str:
-        counts = ((self.traces, "trace"), (self.steps, "step"))
-        return " and ".join(f"{count:,} {noun}{'s' * (count != 1)}" for count, noun in counts)
+        return f"{counted(self.traces, 'trace')} and {counted(self.steps, 'step')}"
 
 
 class _End(msgspec.Struct, forbid_unknown_fields=True):

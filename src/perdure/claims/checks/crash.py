@@ -12,6 +12,7 @@ from perdure.claims.evidence import Evidence, Strength, Task
 from perdure.crash import text
 from perdure.crash.check import Check, built
 from perdure.crash.settings import Settings
+from perdure.english import counted
 from perdure.errors import BadInputError, Exit, NoAnswerError, Place
 
 
@@ -52,11 +53,11 @@ def check(task: Task) -> Evidence:
     if report.status is Exit.NO_ANSWER:
         raise NoAnswerError(text.render(report), Place(str(task.file)))
 
-    bounds = [text.counted(settings.crashes, "crash", "crashes")]
+    bounds = [counted(settings.crashes, "crash", "crashes")]
     if workload := task.settings.get("bounds"):
         bounds.insert(0, workload.format(**task.settings.get("defines", {})))
     if any(result.coverage.threads > 1 for result in results):
-        bounds.append(text.counted(settings.preemptions, "preemption"))
+        bounds.append(counted(settings.preemptions, "preemption"))
     counts = " and ".join(f"{r.coverage.recoveries:,} recoveries on {r.model}" for r in results)
     stories = [f"{bug.summary}\n\n{text.render(report)}" for r in results for bug in r.bugs]
     counterexample = stories[0].replace(f"{task.root}/", "") if stories else None

@@ -11,6 +11,7 @@ from perdure.claims.checks import hops_outcomes
 from perdure.claims.checks.tlc import configuration
 from perdure.claims.evidence import Evidence, Strength, Task
 from perdure.claims.schema import merged
+from perdure.english import counted
 from perdure.tools import tlc
 from perdure.traces import tla
 from perdure.traces.words import Narrator
@@ -51,7 +52,9 @@ def _story(violation: str, trace: list[str], values: dict[str, str]) -> str:
     elif "Action property" in violation:
         fault = narrator.premature_write(states)
     steps = narrator.steps(states)
-    summary = f"{fault or ' '.join(violation.split()).rstrip('.')}, in {len(steps)} steps"
+    summary = (
+        f"{fault or ' '.join(violation.split()).rstrip('.')}, in {counted(len(steps), 'step')}"
+    )
     return "\n".join([summary, *(f"{n:3}. {step}" for n, step in enumerate(steps, 1))])
 
 

@@ -7,6 +7,7 @@ from perdure.claims.evidence import Evidence, Strength, Task
 from perdure.crash import text
 from perdure.crash.check import Check, built
 from perdure.crash.settings import Settings
+from perdure.english import counted
 from perdure.errors import NoAnswerError
 from perdure.mod import build
 
@@ -14,7 +15,7 @@ from perdure.mod import build
 def check(task: Task) -> Evidence:
     names, medium, crashes = (task.settings[key] for key in ("scenarios", "medium", "crashes"))
     table = [["scenario", "px86 recoveries", "tso-bep recoveries"]]
-    bounds = f"{crashes} crashes in {text.counted(len(names), 'scenario')}, under both models"
+    bounds = f"{crashes} crashes in {counted(len(names), 'scenario')}, under both models"
     with built([str(task.file), "-O1", *build.library(task.root)], None, lambda _: None) as program:
         for name in names:
             setup, run, recover = ((step, name, medium) for step in ("prepare", "run", "check"))

@@ -10,6 +10,7 @@ from perdure.claims.evidence import Evidence, Example, Strength, Task
 from perdure.claims.inputs import of_litmus
 from perdure.engines import Options
 from perdure.engines.comparison import Comparison, compare
+from perdure.english import counted
 from perdure.errors import BadInputError, Place
 from perdure.litmus import layout, parser
 from perdure.litmus.question import Question
@@ -48,7 +49,7 @@ def evidence(comparisons: Sequence[Comparison], with_table: bool = False) -> Evi
     ]
     return Evidence(
         Strength.BOUNDED,
-        f"{len(comparisons)} test{'s' * (len(comparisons) > 1)}, with {states:,} outcomes",
+        f"{counted(len(comparisons), 'test')}, with {counted(states, 'outcome')}",
         violation[1] if violation else None,
         [["test", "expected", *comparisons[0].answers], *rows] if with_table else (),
         [Example(layout.source(c.question.test), c.question.model) for c in drawn],

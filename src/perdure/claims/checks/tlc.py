@@ -11,6 +11,7 @@ from pathlib import Path
 from perdure.claims.evidence import Evidence, Strength, Task
 from perdure.claims.inputs import modules
 from perdure.claims.schema import Claim
+from perdure.english import counted
 from perdure.errors import BadInputError, NoAnswerError, Place
 from perdure.tools import tlc
 
@@ -46,7 +47,7 @@ def check(task: Task) -> Evidence:
     violation = " ".join(report.violation.split()).rstrip(".:")
     if task.wants_counterexample and task.settings.get("violates", "") not in violation:
         raise NoAnswerError(f"expected TLC to refute {task.settings['violates']}, but: {violation}")
-    summary = f"{violation} in {max(len(report.trace) - 1, 0)} steps"
+    summary = f"{violation} in {counted(max(len(report.trace) - 1, 0), 'step')}"
     return Evidence(Strength.BOUNDED, bounds, "\n\n".join([summary, *report.trace]))
 
 
