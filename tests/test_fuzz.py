@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[1]
 RUNS = int(os.environ.get("PERDURE_FUZZ_RUNS", "100"))
 NOISE = [
     *(bytes([byte]) for byte in b"[](){}|;:,=%$-+~*&\"'#@. \t\r\n\0\xff"),
-    *(word.encode() for word in "0 1 -1 65 0x 1e9 1.5 null true [] {} é ٣ ²".split()),
+    *"0 1 -1 65 0x 1e9 1.5 null true [] {} é ٣ ²".encode().split(),
     *(b"%d" % number for number in (1 << 31, 1 << 32, 1 << 63, 1 << 64)),
     b"9" * 5000,
     b"[" * 5000,
