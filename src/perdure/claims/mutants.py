@@ -26,7 +26,7 @@ _LANGUAGES: dict[str, tuple[str, list[tuple[str, str]]]] = {
             (r" \\cup ", r" \\cap "),
             (r" \\notin ", r" \\in "),
             (r" # ", " = "),
-            (r"(?<=\S) /\\ (?!UNCHANGED)", r" \\/ "),
+            (r"(?<=\S)(?<!->) /\\ (?!UNCHANGED)", r" \\/ "),
             (r'(?<=\{)"\w+", |, "\w+"(?=[,}])', ""),
         ],
     ),
