@@ -53,6 +53,13 @@ def test_drawings(perdure, write, publish, tmp_path):
     assert "ehb" in words
 
 
+def test_threads_are_drawn_from_left_to_right(perdure, root, tmp_path):
+    perdure("litmus", root / "litmus/tso-bep/threads/Fig3.4+flag.litmus", "--svg", "out")
+    (drawing,) = (tmp_path / "out").iterdir()
+    x = {e.text: float(e.get("x")) for e in ElementTree.parse(drawing).iterfind(".//{*}text")}
+    assert x["P0"] < x["P1"] < x["P2"]
+
+
 @pytest.mark.parametrize("model", ["tso-bep", "strict", "px86"])
 def test_cycles_rule_out_exactly_what_the_machine_cannot_reach(root, model):
     tests = [parser.load(path) for path in sorted((root / "litmus").glob("[tp]*/**/*.litmus"))]

@@ -38,6 +38,7 @@ def test_an_installed_copy(repository, tmp_path, source):
     run(*pip, "--python", venv / "bin/python", "install", "--no-compile", package)
     elsewhere.mkdir()
     shutil.copy(repository / "litmus/tso-bep/threads/Fig3.4.litmus", elsewhere)
+    shutil.copy(repository / "examples/crash/journal.c", elsewhere)
     shutil.rmtree(repository)
 
     def perdure(*arguments, env=None):
@@ -47,3 +48,5 @@ def test_an_installed_copy(repository, tmp_path, source):
     assert "Observation Fig3.4 Never 0 9" in perdure("litmus", "Fig3.4.litmus", env=bare)
     assert "Forbidden by tso-bep" in perdure("litmus", "Fig3.4.litmus", "--explain", env=bare)
     assert "1 of 1 claims as expected" in perdure("verify", "tso-bep/without-durability")
+    runs = ("--run", "append pool", "--recover", "check pool")
+    assert "tso-bep: safe" in perdure("crash", "journal.c", "-DSTEP=2", *runs)

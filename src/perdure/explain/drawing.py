@@ -71,7 +71,10 @@ def _graph(question: Question, case: Case, caption: str) -> graphviz.Digraph:
         },
         edge_attr=_FONT,
     )
+    # Graphviz would reorder the columns, but for this node's ordered edges.
+    graph.node("top", style="invis", label="", height="0", ordering="out")
     for index, thread in enumerate(case.execution.threads):
+        graph.edge("top", f"top{index}", style="invis")
         with graph.subgraph(name=f"cluster_{index}") as column:
             column.attr(label=question.program.titles[index], color="#bbbbbb", margin="12")
             column.node(f"top{index}", "", style="invis", height="0", group=str(index))
