@@ -3,10 +3,13 @@
 import contextlib
 import multiprocessing
 import signal
-from collections.abc import Callable, Generator, Iterable, Iterator
+import traceback
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable
 from concurrent import futures
 from itertools import islice
-from typing import Any, TypeVar
+from multiprocessing.connection import Connection, wait
+from typing import Any, TypeVar, cast
 
 from perdure.errors import NoAnswerError
 from perdure.tools import process
@@ -15,49 +18,72 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 15
-_MAX_BREAKDOWNS = 3  # in a row, with no result between them
-_AHEAD = 3  # tasks for each worker
+_MAX_DEATHS = 3  # of workers, on one item
+_AHEAD = 3  # tasks for each worker of a cluster
 
 
-def _stop_with_parent() -> None:
+def _serve(work: Callable[[Item], Result], parent: Connection) -> None:
     for request in (signal.SIGINT, signal.SIGTERM):
         signal.signal(request, lambda *_: process.abandon())
+    with contextlib.suppress(EOFError, OSError):  # the parent has hung up
+        while True:
+            item = parent.recv()
+            try:
+                answer: Result | Exception = work(item)
+            except Exception as error:
+                error.add_note(traceback.format_exc())
+                answer = error
+            parent.send(answer)
 
 
-@contextlib.contextmanager
-def _pool(jobs: int) -> Iterator[futures.Executor]:
-    pool = futures.ProcessPoolExecutor(
-        jobs, multiprocessing.get_context("spawn"), _stop_with_parent
-    )
-    try:
-        yield pool
-    finally:
-        for child in multiprocessing.active_children():
-            child.terminate()
-        pool.shutdown(cancel_futures=True)
+def _start(work: Callable[[Item], Result]) -> Connection:
+    """A worker with a pipe of its own, which closes if it dies.
+
+    `ProcessPoolExecutor` shares its pipes, and can hang if a worker dies mid-message.
+    """
+    ours, theirs = multiprocessing.Pipe()
+    with theirs:
+        multiprocessing.get_context("spawn").Process(target=_serve, args=(work, theirs)).start()
+    return ours
 
 
 def local(
     work: Callable[[Item], Result], items: Iterable[tuple[int, Item]], jobs: int
 ) -> Generator[tuple[int, Result], None, None]:
     """Each numbered item's result, as it comes."""
-    waiting, begun = iter(items), dict[int, Item]()
-    breakdowns = 0
-    while breakdowns < _MAX_BREAKDOWNS:
-        with contextlib.suppress(futures.BrokenExecutor), _pool(jobs) as pool:
-            running: dict[futures.Future[Result], int] = {}
-            while True:
-                begun |= islice(waiting, _AHEAD * jobs - len(begun))
-                if not begun:
-                    return
-                for number in sorted(begun.keys() - running.values()):
-                    running[pool.submit(work, begun[number])] = number
-                finished = next(futures.as_completed(running))
-                yield running[finished], finished.result()
-                del begun[running.pop(finished)]
-                breakdowns = 0
-        breakdowns += 1
-    raise NoAnswerError("the workers keep dying", hint="they may be out of memory; lower --jobs")
+    waiting = iter(items)
+    busy: dict[Connection, tuple[int, Item]] = {}
+    deaths = Counter[int]()
+
+    def assign(worker: Connection, number: int, item: Item) -> None:
+        busy[worker] = number, item
+        with contextlib.suppress(OSError):  # a death shows when the answer is read
+            worker.send(item)
+
+    try:
+        for first in islice(waiting, jobs):
+            assign(_start(work), *first)
+        while busy:
+            for worker in cast("list[Connection]", wait(busy)):
+                number, item = busy.pop(worker)
+                try:
+                    answer = worker.recv()
+                except (EOFError, OSError):
+                    deaths[number] += 1
+                    if deaths[number] == _MAX_DEATHS:
+                        hint = "they may be out of memory; lower --jobs"
+                        raise NoAnswerError("the workers keep dying", hint=hint) from None
+                    assign(_start(work), number, item)
+                    continue
+                if isinstance(answer, Exception):
+                    raise answer
+                yield number, answer
+                if following := next(waiting, None):
+                    assign(worker, *following)
+    finally:
+        for child in multiprocessing.active_children():
+            child.terminate()
+            child.join()
 
 
 def cluster(
