@@ -1,10 +1,11 @@
 """The commands that the manual shows in `console` blocks print what it says. `...` is any text."""
 
-import doctest
+import glob
 import os
 import re
 import subprocess
 import sys
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,17 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 def commands(page):
     blocks = re.findall(r"^```console\n(.*?)^```", page.read_text(), re.M | re.S)
     return re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks), re.M)
+
+
+def matches(shown, output):
+    pieces = (glob.escape(" ".join(piece.split())) for piece in shown.split("..."))
+    return fnmatchcase(" ".join(output.split()), "*".join(pieces))
+
+
+def test_only_an_ellipsis_stands_for_other_text():
+    assert matches("Done.\n...\n", "Done.\n3 files\n")
+    assert not matches("Done.\n", "Done.\n3 files\n")
+    assert not matches("w[x] ...", "wx 1")
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda page: page.name)
@@ -32,12 +44,7 @@ def test_commands(page, tmp_path):
             text=True,
             timeout=900,
         )
-        flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-        wanted = re.sub(r"\s*\.\.\.\s*", "...", shown)
-        assert doctest.OutputChecker().check_output(wanted, done.stdout, flags), (
-            command,
-            done.stdout,
-        )
+        assert matches(shown, done.stdout), f"$ {command}\n{done.stdout}"
         assert shown or done.returncode == 0, command
 
 
