@@ -61,12 +61,11 @@ def _story(violation: str, trace: list[str], values: dict[str, str]) -> str:
 def check(task: Task) -> Evidence:
     variant = task.settings.get("variant", "repaired")
     config, values = _configuration(task, variant)
-    report = tlc.check(
+    report = tlc.check_for_shortest(
         task.file.with_suffix(".tla"),
         config,
         specs=task.root / "specs" / "tla",
         timeout=task.timeout,
-        # Breadth-first search finds a shortest counterexample only with one worker.
         workers=1 if task.wants_counterexample else task.workers,
         is_brief=not task.is_deep,
     )

@@ -31,12 +31,11 @@ def configuration(task: Task) -> tuple[str, dict[str, str]]:
 
 def check(task: Task) -> Evidence:
     config, values = configuration(task)
-    report = tlc.check(
+    report = tlc.check_for_shortest(
         task.file.with_name(f"{task.settings.get('module', task.file.stem)}.tla"),
         config,
         specs=task.root / "specs" / "tla",
         timeout=task.timeout,
-        # Breadth-first search finds a shortest counterexample only with one worker.
         workers=1 if task.wants_counterexample else task.workers,
         is_brief=not task.is_deep,
     )
