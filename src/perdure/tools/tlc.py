@@ -1,14 +1,12 @@
 """Running TLC, and reading what it says."""
 
-import contextlib
 import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from perdure.errors import NoAnswerError, TimeLimitError
+from perdure.errors import NoAnswerError
 from perdure.tools import process
 from perdure.tools.catalog import JAVA, TLC
 
@@ -74,15 +72,3 @@ def check(
         states=int(counts[-1][1].replace(",", "")) if counts else 0,
         printed=printed,
     )
-
-
-def check_for_shortest(module: Path, config: str, workers: int, **limits: Any) -> Report:
-    """`check`, with a shortest counterexample, which only a search by one worker is sure to find.
-
-    If that second search runs out of time, the first counterexample stands.
-    """
-    report = check(module, config, workers=workers, **limits)
-    if report.violation and workers > 1:
-        with contextlib.suppress(TimeLimitError):
-            return check(module, config, **limits)
-    return report

@@ -8,11 +8,10 @@ import re
 from dataclasses import replace
 
 from perdure.claims.checks import hops_outcomes
-from perdure.claims.checks.tlc import configuration
+from perdure.claims.checks.tlc import configuration, search
 from perdure.claims.evidence import Evidence, Strength, Task
 from perdure.claims.schema import merged
 from perdure.english import counted
-from perdure.tools import tlc
 from perdure.traces import tla
 from perdure.traces.words import Narrator
 
@@ -61,14 +60,7 @@ def _story(violation: str, trace: list[str], values: dict[str, str]) -> str:
 def check(task: Task) -> Evidence:
     variant = task.settings.get("variant", "repaired")
     config, values = _configuration(task, variant)
-    report = tlc.check_for_shortest(
-        task.file.with_suffix(".tla"),
-        config,
-        specs=task.root / "specs" / "tla",
-        timeout=task.timeout,
-        workers=1 if task.wants_counterexample else task.workers,
-        is_brief=not task.is_deep,
-    )
+    report = search(task, task.file.with_suffix(".tla"), config)
     bounds = f"{_bounds(values)}; {report.states:,} states"
     if report.violation is None:
         return Evidence(Strength.BOUNDED, bounds)

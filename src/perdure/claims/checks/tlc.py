@@ -5,14 +5,16 @@ values that the file assigns; `bounds`, a description in which {Name} stands for
 `violates`, which a counterexample's first line must contain.
 """
 
+import contextlib
 import re
+from functools import partial
 from pathlib import Path
 
 from perdure.claims.evidence import Evidence, Strength, Task
 from perdure.claims.inputs import modules
 from perdure.claims.schema import Claim
 from perdure.english import counted
-from perdure.errors import BadInputError, NoAnswerError, Place
+from perdure.errors import BadInputError, NoAnswerError, Place, TimeLimitError
 from perdure.tools import tlc
 
 _ASSIGNMENT = re.compile(r"^([ \t]*(?:CONSTANTS?[ \t]+)?)(\w+)[ \t]*=[ \t]*(.*?)[ \t]*$", re.M)
@@ -29,16 +31,27 @@ def configuration(task: Task) -> tuple[str, dict[str, str]]:
     return _ASSIGNMENT.sub(lambda m: f"{m[1]}{m[2]} = {values[m[2]]}", text), values
 
 
+def search(task: Task, module: Path, config: str) -> tlc.Report:
+    """TLC, with a shortest counterexample, which only a search by one worker is sure to find.
+
+    An unexpected violation is therefore sought again. If that runs out of time, the first stands.
+    """
+    specs = task.root / "specs" / "tla"
+    run = partial(
+        tlc.check, module, config, specs=specs, timeout=task.timeout, is_brief=not task.is_deep
+    )
+    workers = 1 if task.wants_counterexample else task.workers
+    report = run(workers=workers)
+    if report.violation and workers > 1:
+        with contextlib.suppress(TimeLimitError):
+            return run(workers=1)
+    return report
+
+
 def check(task: Task) -> Evidence:
     config, values = configuration(task)
-    report = tlc.check_for_shortest(
-        task.file.with_name(f"{task.settings.get('module', task.file.stem)}.tla"),
-        config,
-        specs=task.root / "specs" / "tla",
-        timeout=task.timeout,
-        workers=1 if task.wants_counterexample else task.workers,
-        is_brief=not task.is_deep,
-    )
+    module = task.file.with_name(f"{task.settings.get('module', task.file.stem)}.tla")
+    report = search(task, module, config)
     bounds = f"{task.settings['bounds'].format_map(values)}; {report.states:,} states"
     if report.violation is None:
         return Evidence(Strength.BOUNDED, bounds)
