@@ -31,6 +31,7 @@ lint:
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	shellcheck .ci/run ci/install-packages ci/bare-debian
 
 c-build:

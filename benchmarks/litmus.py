@@ -16,7 +16,7 @@ from typing import NamedTuple
 import click
 
 from perdure import resources
-from perdure.litmus import generate, layout
+from perdure.persistency.litmus import generate, layout
 from perdure.tools import process
 from perdure.tools.catalog import HERD7
 

@@ -12,10 +12,10 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from perdure.paging import curves, library
-from perdure.paging.trace import Trace
-from perdure.tabular import Cell, Column, Table, print_table
+from perdure.report.tabular import Cell, Column, Table, print_table
 from perdure.tools import process
+from perdure.vm.paging import curves, library
+from perdure.vm.paging.trace import Trace
 
 ACCESSES = 6_000_000
 PAGES = (1 << 8, 1 << 12, 1 << 16, 1 << 20)

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from perdure.cli import main
-from perdure.litmus import generate
+from perdure.persistency.litmus import generate
 
 ROOT = Path(__file__).parents[1]
 RUNS = int(os.environ.get("PERDURE_FUZZ_RUNS", "100"))

@@ -1,4 +1,4 @@
-(* Reads a program as words, which src/perdure/engines/coq.py writes, and prints each result
+(* Reads a program as words, which src/perdure/persistency/engines/coq.py writes, and prints each result
    of the extracted enumerator on a line. This file is trusted: it is not proved. *)
 
 open Enumerator

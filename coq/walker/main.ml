@@ -1,4 +1,4 @@
-(* Reads the commands that src/perdure/dvm/extracted.py writes, and answers each question
+(* Reads the commands that src/perdure/vm/dvm/extracted.py writes, and answers each question
    on a line. This file is trusted: it is not proved. *)
 
 open Walker

@@ -8,23 +8,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from perdure import fences as _fences
-from perdure import resources, synthesis
+from perdure import resources
 from perdure.claims import selection
-from perdure.claims.evidence import Evidence, Strength
 from perdure.claims.runner import Result as ClaimResult
 from perdure.claims.runner import Runner, Verdict
-from perdure.claims.schema import Claim, Depth
-from perdure.engines import Options, comparison
 from perdure.errors import BadInputError, NoAnswerError, PerdureError, suggest
-from perdure.explain import drawing
-from perdure.explain import explain as _explain
-from perdure.hops import Hardware
-from perdure.litmus import log, parser, sources
-from perdure.litmus.models import MODELS
-from perdure.litmus.program import DEFAULT_UNROLL
-from perdure.litmus.question import Question, State, in_order
-from perdure.litmus.syntax import Test
+from perdure.evidence.claim import Claim, Depth
+from perdure.evidence.task import Evidence, Strength
+from perdure.persistency import fences as _fences
+from perdure.persistency import synthesis
+from perdure.persistency.engines import Options, comparison
+from perdure.persistency.explain import drawing
+from perdure.persistency.explain import explain as _explain
+from perdure.persistency.hardware import Hardware
+from perdure.persistency.litmus import log, parser, sources
+from perdure.persistency.litmus.program import DEFAULT_UNROLL
+from perdure.persistency.litmus.question import Question, State, in_order
+from perdure.persistency.litmus.syntax import Test
+from perdure.persistency.models import MODELS
 from perdure.tools import process
 
 __all__ = [

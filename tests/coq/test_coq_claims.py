@@ -3,8 +3,8 @@
 import os
 import re
 import shutil
-import tomllib
 
+import msgspec
 import pytest
 
 RULES = "Definition limit := 2.\n"
@@ -201,7 +201,7 @@ def test_every_headline_theorem_is_audited_and_rechecked_by_a_claim(root):
     audited = {
         name.rpartition(".")[2]
         for path in (root / "specs/claims").glob("*.toml")
-        for claim in tomllib.loads(path.read_text("utf-8"))["claim"]
+        for claim in msgspec.toml.decode(path.read_text("utf-8"))["claim"]
         if claim.get("deep", {}).get("coqchk")
         for name in claim["settings"]["theorems"]
     }

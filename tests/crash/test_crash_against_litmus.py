@@ -4,9 +4,9 @@ from random import Random
 
 import pytest
 
-from perdure.engines import Options, native
-from perdure.litmus import layout, parser
-from perdure.litmus.question import Question
+from perdure.persistency.engines import Options, native
+from perdure.persistency.litmus import layout, parser
+from perdure.persistency.litmus.question import Question
 
 ADDRESSES = {"x": 0, "y": 64, "z": 128, "v": 4096}
 NAMES = {address: name for name, address in ADDRESSES.items()}

@@ -7,8 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from perdure.claims.checks import crash as crash_check
-from perdure.claims.evidence import Task
 from perdure.crash import assembly
 
 LIBRARY = "void put(long *to, long value) { *to = value; }\n"
@@ -67,15 +65,3 @@ def test_pm_h_works_in_an_ordinary_build(perdure, root, tmp_path):
 )
 def test_assembly_is_trusted_only_if_it_just_flushes_or_fences(code, reach):
     assert assembly.reach(code) == reach
-
-
-@pytest.mark.parametrize("step", [1, 2])
-def test_claim_runs_the_checker(root, tmp_path, step):
-    settings = {"run": "append pool", "recover": "check pool", "bounds": "{ENTRIES} entries"}
-    settings["defines"] = {"STEP": step, "ENTRIES": 2}
-    source = root / "examples" / "crash" / "journal.c"
-    evidence = crash_check.check(Task(root, source, settings, tmp_path, 600, 1, False))
-    assert evidence.bounds.startswith("2 entries, 1 crash; ")
-    assert (
-        ("acknowledgement" in evidence.counterexample) if step == 1 else not evidence.counterexample
-    )

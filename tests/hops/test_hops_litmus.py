@@ -6,11 +6,11 @@ from itertools import count, islice, takewhile
 
 import pytest
 
-from perdure.engines import Options, library, native
-from perdure.explain import explain
-from perdure.hops import VARIANTS, Hardware
-from perdure.litmus import generate, parser
-from perdure.litmus.question import Discard, Question
+from perdure.persistency.engines import Options, library, native
+from perdure.persistency.explain import explain
+from perdure.persistency.hardware import VARIANTS, Hardware
+from perdure.persistency.litmus import generate, parser
+from perdure.persistency.litmus.question import Discard, Question
 
 MACHINES = [
     *map(Hardware, VARIANTS),

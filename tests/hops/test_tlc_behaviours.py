@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from perdure.traces import behaviours, tla
+from perdure.tools import behaviours, tla
 
 COUNTER = r"""---- MODULE Counter ----
 EXTENDS Integers

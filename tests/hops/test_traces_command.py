@@ -5,12 +5,12 @@ import tracemalloc
 
 import pytest
 
-from perdure.engines import Options
 from perdure.errors import BadInputError
-from perdure.hops import Hardware
-from perdure.traces import jsonl, native, spec
-from perdure.traces.machine import Machine
-from perdure.traces.replay import replay
+from perdure.hops.traces import jsonl, native, spec
+from perdure.hops.traces.machine import Machine
+from perdure.hops.traces.replay import replay
+from perdure.persistency.engines import Options
+from perdure.persistency.hardware import Hardware
 
 HEADER = {"format": "perdure-traces", "version": 1, "model": "hops", "threads": 2, "locations": 2}
 

@@ -11,9 +11,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from perdure.claims.evidence import Evidence
 from perdure.claims.runner import Result, Verdict
 from perdure.errors import Exit
+from perdure.evidence.task import Evidence
 
 JSON_VERSION = 1
 

@@ -10,10 +10,11 @@ from pathlib import Path
 import msgspec
 
 from perdure import resources
-from perdure.claims import inputs
-from perdure.claims.evidence import Evidence
-from perdure.claims.schema import Claim, Depth
+from perdure.claims import checks
 from perdure.errors import NoAnswerError
+from perdure.evidence import inputs
+from perdure.evidence.claim import Claim, Depth
+from perdure.evidence.task import Evidence
 from perdure.tools import catalog
 
 
@@ -62,10 +63,19 @@ def fingerprint(root: Path, places: Iterable[Path], *more: object) -> str:
     return hashlib.sha256(msgspec.json.encode(everything)).hexdigest()
 
 
+def _inputs(root: Path, claim: Claim) -> list[Path]:
+    narrower = getattr(checks.of(claim), "inputs", None)
+    places = (
+        narrower(root, claim) if narrower else [root / folder for folder in inputs.SOURCE_FOLDERS]
+    )
+    edits = claim.edits + (claim.canary.edits if claim.canary else ())
+    return [*places, root / claim.file, *(root / edit.file for edit in edits)]
+
+
 def place(root: Path, claim: Claim, depth: Depth, tools: dict[str, str]) -> Path:
     """Where the result is kept: a name that changes with anything that it depends on."""
     identities = [*map(_identity, catalog.TOOLS)]
-    digest = fingerprint(root, inputs.of_claim(root, claim), claim, depth, tools, identities)
+    digest = fingerprint(root, _inputs(root, claim), claim, depth, tools, identities)
     return resources.cache() / "results" / f"{digest}.json"
 
 

@@ -1,17 +1,16 @@
 """Checking claims, and their canaries."""
 
-import shutil
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
 from pathlib import Path
 
-from perdure.claims import reuse
-from perdure.claims.evidence import Evidence, Task
-from perdure.claims.inputs import SOURCE_FOLDERS
-from perdure.claims.schema import Claim, Depth, Edit, Settings, merged
+from perdure.claims import checks, reuse
+from perdure.compat import StrEnum
 from perdure.errors import BadInputError, Exit, PerdureError, Place
+from perdure.evidence.claim import Claim, Depth, Edit, Settings, merged
+from perdure.evidence.faults import edited_copy
+from perdure.evidence.task import Evidence, Task
 from perdure.tools import process
 
 SECONDS: dict[Depth, int] = {"quick": 600, "deep": 4 * 3600}  # for each run of a checker
@@ -52,24 +51,6 @@ class Result:
         if self.error:
             return self.error.status
         return Exit.OK if self.verdict in (Verdict.HOLDS, Verdict.REFUTED) else Exit.VIOLATION
-
-
-def edited_copy(root: Path, edits: Sequence[Edit], copy: Path) -> Path:
-    for folder in SOURCE_FOLDERS:
-        if (root / folder).is_dir():
-            shutil.copytree(root / folder, copy / folder)
-    for edit in edits:
-        path = copy / edit.file
-        if not (path.resolve().is_relative_to(copy.resolve()) and path.is_file()):
-            raise BadInputError("a claim edits this, which is not a source file", Place(edit.file))
-        text = path.read_text("utf-8")
-        if (count := text.count(edit.old)) != 1:
-            raise BadInputError(
-                f"a claim edits `{edit.old}`, which occurs {count} times, not once",
-                Place(edit.file),
-            )
-        path.write_text(text.replace(edit.old, edit.new), "utf-8")
-    return copy
 
 
 @dataclass(frozen=True)
@@ -137,7 +118,7 @@ class Runner:
             required = _Required(claim, settings)
             limits = timeout, self.workers, wants_counterexample, self.depth == "deep"
             task = Task(root, file, required, scratch, *limits)
-            evidence: Evidence = claim.module.check(task)
+            evidence: Evidence = checks.of(claim).check(task)
         return evidence
 
 

@@ -4,23 +4,24 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from perdure.claims import schema
+from perdure.claims import ledger
 from perdure.errors import BadInputError, Place, suggest
+from perdure.evidence.claim import Claim, Depth
 
 
 def select(
-    root: Path, selectors: Sequence[str], engine: str | None, depth: schema.Depth
-) -> list[tuple[str, schema.Claim]]:
+    root: Path, selectors: Sequence[str], engine: str | None, depth: Depth
+) -> list[tuple[str, Claim]]:
     """A selector is SUBJECT, or SUBJECT/CLAIM with a pattern for the id."""
-    files = schema.subjects(root)
+    files = ledger.subjects(root)
     if not files:
         raise BadInputError("this folder has no specs/claims/SUBJECT.toml", Place(str(root)))
-    chosen: dict[tuple[str, str], schema.Claim] = {}
+    chosen: dict[tuple[str, str], Claim] = {}
     for selector in selectors or files:
         subject, _, pattern = selector.partition("/")
         if subject not in files:
             raise BadInputError(f"there is no subject `{subject}`", hint=suggest(subject, files))
-        claims = schema.load(files[subject])
+        claims = ledger.load(files[subject])
         matching = [claim for claim in claims if fnmatchcase(claim.id, pattern or "*")]
         if not matching:
             hint = suggest(pattern, (claim.id for claim in claims))

@@ -5,16 +5,16 @@ from typing import Any
 
 import click
 
-from perdure import synthesis
 from perdure.cli import options
-from perdure.engines import Options
-from perdure.engines.comparison import compare
-from perdure.english import counted
 from perdure.errors import BadInputError, Exit, worst
-from perdure.litmus import parser
-from perdure.litmus.models import MODELS
-from perdure.litmus.question import Question
-from perdure.synthesis import VARIANTS, Difference
+from perdure.persistency import synthesis
+from perdure.persistency.engines import Options
+from perdure.persistency.engines.comparison import compare
+from perdure.persistency.litmus import parser
+from perdure.persistency.litmus.question import Question
+from perdure.persistency.models import MODELS
+from perdure.persistency.synthesis import VARIANTS, Difference
+from perdure.report.english import counted
 from perdure.tools import process
 from perdure.tools.catalog import HERD7, TLC
 

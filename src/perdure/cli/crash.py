@@ -141,7 +141,7 @@ def command(
         report = check.Check(executable, settings, images, warn).report(models)
     click.echo(report.as_json() if as_json else text.render(report))
     if html:
-        from perdure import pages
+        from perdure.report import pages
 
         options.save(html, pages.render("crash.html", report=report))
     return report.status

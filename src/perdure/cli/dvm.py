@@ -7,14 +7,14 @@ from typing import Any
 
 import click
 
-from perdure import tabular
-from perdure.dvm import comparison, experiments, picture, scenario
-from perdure.dvm.library import Algorithm
-from perdure.dvm.machine import DEFAULT_MEMORY, DESIGNS, MAX_MEMORY, MIN_MEMORY, Design, Machine
-from perdure.dvm.player import Outcome, Player
-from perdure.dvm.words import Words
 from perdure.errors import BadInputError, Exit, Place
-from perdure.litmus import sources
+from perdure.persistency.litmus import sources
+from perdure.report import tabular
+from perdure.vm.dvm import comparison, experiments, picture, scenario
+from perdure.vm.dvm.library import Algorithm
+from perdure.vm.dvm.machine import DEFAULT_MEMORY, DESIGNS, MAX_MEMORY, MIN_MEMORY, Design, Machine
+from perdure.vm.dvm.player import Outcome, Player
+from perdure.vm.dvm.words import Words
 
 
 def _size(text: str) -> int:

@@ -4,13 +4,13 @@ from typing import Any
 
 import click
 
-from perdure import fences
 from perdure.cli import options
-from perdure.engines import Options, native
 from perdure.errors import BadInputError, Exit, Place
-from perdure.litmus import condition, parser
-from perdure.litmus.question import Question
-from perdure.litmus.syntax import Dialect
+from perdure.persistency import fences
+from perdure.persistency.engines import Options, native
+from perdure.persistency.litmus import condition, parser
+from perdure.persistency.litmus.question import Question
+from perdure.persistency.litmus.syntax import Dialect
 
 JSON_VERSION = 1
 

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from perdure.errors import Exit
-from perdure.hops import MAX_BUFFER_ENTRIES, MAX_CONTROLLERS, VARIANTS, Hardware
+from perdure.persistency.hardware import MAX_BUFFER_ENTRIES, MAX_CONTROLLERS, VARIANTS, Hardware
 
 _OPTIONS = (
     click.option(

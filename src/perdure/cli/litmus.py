@@ -9,16 +9,16 @@ import click
 
 from perdure.cli import options
 from perdure.cli.hardware import options as hardware_options
-from perdure.engines import Options, chosen
-from perdure.engines.comparison import Comparison, compare
 from perdure.errors import BadInputError, Exit, NoAnswerError, Place, worst
-from perdure.hops import Hardware
-from perdure.litmus import log, parser, sources
-from perdure.litmus.models import ENGINES
-from perdure.litmus.question import Question
+from perdure.persistency.engines import Options, chosen
+from perdure.persistency.engines.comparison import Comparison, compare
+from perdure.persistency.hardware import Hardware
+from perdure.persistency.litmus import log, parser, sources
+from perdure.persistency.litmus.question import Question
+from perdure.persistency.models import ENGINES
 
 if TYPE_CHECKING:
-    from perdure.explain.story import Explanation
+    from perdure.persistency.explain.story import Explanation
 
 JSON_VERSION = 1
 _AT_ONCE = 1000  # tests held in memory
@@ -91,7 +91,7 @@ class _Output:
             self.sections.append((result, explanation))
 
     def _explanation(self, question: Question, limits: Options) -> "Explanation | None":
-        from perdure.explain import explain
+        from perdure.persistency.explain import explain
 
         explanation = None
         try:
@@ -105,7 +105,7 @@ class _Output:
         return explanation
 
     def _draw(self, explanation: "Explanation", folder: Path) -> None:
-        from perdure.explain import drawing
+        from perdure.persistency.explain import drawing
 
         stem = Path(explanation.question.test.file).stem
         for picture in drawing.svgs(explanation):
@@ -120,9 +120,9 @@ class _Output:
         for engines, asked in self.asked.items():
             click.echo(f"{engines} agree on {self.agreed[engines]} of {asked} tests", err=True)
         if self.html:
-            from perdure.pages import litmus
+            from perdure.persistency import page
 
-            options.save(self.html, litmus.page(self.sections))
+            options.save(self.html, page.render(self.sections))
         return worst(self.statuses)
 
 

@@ -6,8 +6,8 @@ import click
 
 from perdure import resources
 from perdure.cli import options
-from perdure.english import counted
 from perdure.errors import BadInputError, Exit, Place
+from perdure.report.english import counted
 from perdure.tools import process
 
 _timeout = click.option(

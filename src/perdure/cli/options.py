@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 import click
 
 from perdure import resources
-from perdure.engines import Options
 from perdure.errors import BadInputError, Place
-from perdure.litmus.models import MODELS
-from perdure.litmus.program import DEFAULT_UNROLL, MAX_UNROLL
+from perdure.persistency.engines import Options
+from perdure.persistency.litmus.program import DEFAULT_UNROLL, MAX_UNROLL
+from perdure.persistency.models import MODELS
 from perdure.tools import process
 
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -9,10 +9,10 @@ from typing import Any
 
 import click
 
-from perdure import tabular
 from perdure.errors import BadInputError
-from perdure.paging import curves, heaps, intents, library, pagers, trays
-from perdure.paging.trace import Trace
+from perdure.report import tabular
+from perdure.vm.paging import curves, heaps, intents, library, pagers, trays
+from perdure.vm.paging.trace import Trace
 
 _PAGE_SIZES = {"4K": 1 << 12, "16K": 1 << 14, "64K": 1 << 16, "2M": 1 << 21, "1G": 1 << 30}
 _MAX_BUFFER = 1 << 20

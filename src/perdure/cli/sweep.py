@@ -8,14 +8,15 @@ import click
 import msgspec
 
 from perdure import resources
-from perdure.claims import inputs, reuse
+from perdure.claims import reuse
 from perdure.cli import options
-from perdure.engines import chosen
 from perdure.errors import BadInputError, Exit, NoAnswerError
-from perdure.litmus.models import ENGINES, MODELS
-from perdure.sweep import programs, workers
-from perdure.sweep.journal import Journal
-from perdure.sweep.work import Finding, Plan, Tally, examine
+from perdure.evidence import inputs
+from perdure.persistency.engines import chosen
+from perdure.persistency.models import ENGINES, MODELS
+from perdure.persistency.sweep import programs, workers
+from perdure.persistency.sweep.journal import Journal
+from perdure.persistency.sweep.work import Finding, Plan, Tally, examine
 
 JSON_VERSION = 1
 _LISTED = 5

@@ -8,14 +8,14 @@ import click
 from perdure import resources
 from perdure.cli.hardware import options as hardware_options
 from perdure.cli.options import SECONDS
-from perdure.engines import Options
 from perdure.errors import BadInputError, Exit, NoAnswerError, PerdureError, Place, worst
-from perdure.hops import Hardware
-from perdure.litmus.program import MAX_LOCATIONS, MAX_THREADS
+from perdure.hops.traces import jsonl, spec
+from perdure.hops.traces.machine import FORMS, Machine
+from perdure.hops.traces.replay import ENGINES, Replay, replay
+from perdure.persistency.engines import Options
+from perdure.persistency.hardware import Hardware
+from perdure.persistency.litmus.program import MAX_LOCATIONS, MAX_THREADS
 from perdure.tools import process
-from perdure.traces import jsonl, spec
-from perdure.traces.machine import FORMS, Machine
-from perdure.traces.replay import ENGINES, Replay, replay
 
 JSON_VERSION = 1
 

@@ -6,10 +6,11 @@ from pathlib import Path
 import click
 from rich.console import Console
 
-from perdure.claims import report, schema, selection
+from perdure.claims import report, selection
 from perdure.claims.runner import SECONDS, Result, Runner
 from perdure.cli import options
 from perdure.errors import Exit, worst
+from perdure.evidence.claim import Depth
 
 _PIPED_WIDTH = 140
 
@@ -30,7 +31,7 @@ _PIPED_WIDTH = 140
 def command(
     selectors: tuple[str, ...],
     engine: str | None,
-    depth: schema.Depth,
+    depth: Depth,
     as_json: bool,
     junit: Path | None,
     html: Path | None,
@@ -69,7 +70,7 @@ def command(
     if junit:
         options.save(junit, report.as_junit(results))
     if html:
-        from perdure.pages import claims
+        from perdure.claims import page
 
-        options.save(html, claims.page(results, depth))
+        options.save(html, page.render(results, depth))
     return worst(result.status for result in results)

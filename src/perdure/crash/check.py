@@ -16,8 +16,8 @@ from perdure.crash.report import Bug, Coverage, Model, Report, Result, Verdict
 from perdure.crash.search import Findings, Search, Witness
 from perdure.crash.server import GaveUpError, Request, Worker, copy
 from perdure.crash.settings import Settings
-from perdure.english import counted
 from perdure.errors import BadInputError, NoAnswerError, Place
+from perdure.report.english import counted
 from perdure.tools import process
 
 Warn = Callable[[str], None]

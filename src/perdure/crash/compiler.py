@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
 
 from perdure import resources
+from perdure.compat import Self
 from perdure.crash import assembly, binary
 from perdure.errors import BadInputError
 from perdure.tools import process

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from perdure.crash.report import Bug, Crash, Report, Result, Stack, Store
-from perdure.english import counted
+from perdure.report.english import counted
 
 _CALLERS_SHOWN = 2
 _LABEL_WIDTH = 10

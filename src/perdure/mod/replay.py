@@ -15,9 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from perdure.mod import build, trace
-from perdure.tools import process
-from perdure.traces import behaviours
-from perdure.traces.tla import State
+from perdure.tools import behaviours, process
+from perdure.tools.tla import State
 
 _STEPS = 200
 _KIND_BYTE = 14  # of a node, in refimpl/mod/format.h

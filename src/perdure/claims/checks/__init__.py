@@ -1,4 +1,0 @@
-"""Ways to gather evidence. A claim's `check` names a module here, which has
-
-def check(task: Task) -> Evidence
-"""

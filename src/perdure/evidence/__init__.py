@@ -1,0 +1,1 @@
+"""What every subject's checks are made of, and the checks that need only TLC, Alloy or Coq."""

@@ -1,0 +1,1 @@
+"""HOPS, the hardware design of Haria (2019), chapter 3."""

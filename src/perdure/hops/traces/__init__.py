@@ -1,0 +1,1 @@
+"""Crash traces: recording them, and replaying them on the TLA+ and C machines."""

@@ -1,0 +1,188 @@
+"""The TLA+ machines, run by TLC through specs/tla/traces/. Only numbers reach TLC from a trace."""
+
+import functools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, islice
+from random import Random
+from typing import Any, NamedTuple
+
+import msgspec
+
+from perdure.errors import BadInputError, NoAnswerError
+from perdure.hops.traces.jsonl import Located
+from perdure.hops.traces.machine import CRASH, Machine, Seen, Step, Taken, Trace
+from perdure.persistency.engines import Options
+from perdure.tools import process, tla, tlc
+from perdure.tools.behaviours import Graph
+
+MAX_STEPS = 10_000  # in one trace, and about as many go to one run of TLC
+MAX_STATES = 50_000  # in a model that is covered
+
+_MODULES = {"hops": "HopsTraces", "tso-bep": "TsoBepTraces"}
+_TOLD = re.compile(r'^"(at|is|step|to) (.*)"$', re.M)
+
+
+class _Node(NamedTuple):
+    trace: int
+    taken: int
+    state: bytes
+
+
+class _Edge(NamedTuple):
+    step: Step
+    read: int | None
+
+
+@dataclass(frozen=True)
+class Explored:
+    graph: Graph[_Node, _Edge]
+    seen: dict[_Node, Seen]
+
+    def along(self, path: Iterable[tuple[_Edge, _Node]]) -> list[Taken]:
+        return [Taken(step, Seen(read, *self.seen[node][1:])) for (step, read), node in path]
+
+    def chains(self) -> Iterator[list[Taken]]:
+        """The trace from each initial state, where no state has two steps."""
+        for node in self.graph.initial:
+            path: list[tuple[_Edge, _Node]] = []
+            while onward := self.graph.edges[node]:
+                path += onward
+                node = path[-1][1]
+            yield self.along(path)
+
+    def covering_traces(self) -> Iterator[Trace]:
+        """Together they take every transition, and each ends with a crash."""
+        for _, path in self.graph.covering_paths():
+            onward = self.graph.edges[path[-1][1]]
+            yield self.along(path + [edge for edge in onward if edge[0].step == CRASH])
+
+
+def _constants(machine: Machine) -> dict[str, Any]:
+    shape = {
+        "Thread": set(range(machine.threads)),
+        "Loc": set(range(machine.locations)),
+        "Volatile": set(machine.volatile),
+        "Weight": {name: form.weight for name, form in machine.forms.items()},
+    }
+    if machine.model != "hops":
+        return {**shape, "Strict": False}
+    return {
+        **shape,
+        "Lines": machine.line_of,
+        "Variant": machine.hardware.variant,
+        "Capacity": machine.hardware.buffer_entries,
+        "Controllers": machine.hardware.controllers,
+        "WriteQueue": machine.hardware.write_queue,
+        "Migration": machine.hardware.migration,
+    }
+
+
+def _read_graph(machine: Machine, printed: str) -> Explored:
+    def value(text: str) -> Any:
+        return tla.parse_value(text.replace('\\"', '"'), arrays=True)
+
+    @functools.cache
+    def node(text: str) -> _Node:
+        trace, taken, state = value(text)
+        return _Node(trace, taken, msgspec.json.encode(state, order="sorted"))
+
+    @functools.cache
+    def edge(text: str) -> _Edge:
+        step, read = value(text)
+        return _Edge(step, read[0] if read else None)
+
+    edges: dict[_Node, list[tuple[_Edge, _Node]]] = {}
+    seen = {}
+    told = _TOLD.findall(printed)
+    for (kind, first), (_, second) in zip(told[::2], told[1::2], strict=True):
+        if kind == "at":
+            source = node(first)
+            state, image, enabled = value(second)
+            seen[source] = Seen(None, state, image, machine.listed(enabled))
+            edges[source] = []
+        else:
+            edges[source].append((edge(first), node(second)))
+    for onward in edges.values():
+        onward.sort(key=lambda edge: edge[0].step == CRASH)  # a path that takes it ends
+    starts = {node.trace: node for node in reversed(seen)}
+    return Explored(Graph([starts[trace] for trace in sorted(starts)], edges), seen)
+
+
+def _explore(machine: Machine, options: Options, seed: int = 0, **plan: Any) -> Explored:
+    constants = {**_constants(machine), "Count": 1, "Length": 0, "Script": (), **plan}
+    constants["MaxStates"] = MAX_STATES
+    # TLC evaluates what it substitutes for a constant at every use, but what that names once.
+    definitions = "".join(
+        f"Once{name} == {tla.expression(value)}\nThe{name} == Once{name}\n"
+        for name, value in constants.items()
+    )
+    config = (
+        "INIT TraceInit NEXT TraceNext INVARIANT IsSmallEnough CONSTANTS Value <- Int\n"
+        + "LineOf <- GivenLineOf\n" * (machine.model == "hops")
+        + "".join(f"{name} <- The{name}\n" for name in constants)
+    )
+    with process.scratch() as folder:
+        module = folder / "Run.tla"
+        module.write_text(
+            f"---- MODULE Run ----\nEXTENDS {_MODULES[machine.model]}\n{definitions}====\n"
+        )
+        report = tlc.check(
+            module,
+            config,
+            specs=options.root / "specs" / "tla",
+            timeout=options.timeout,
+            memory_mb=options.max_memory,
+            is_brief=True,
+            options=["-deadlock", "-fp", "0", "-seed", str(seed)],
+        )
+    if report.violation:
+        hint = "cover fewer instructions, threads or locations"
+        raise NoAnswerError(f"the model has more than {MAX_STATES:,} states", hint=hint)
+    return _read_graph(machine, report.printed)
+
+
+def cover(machine: Machine, instructions: int, options: Options) -> Explored:
+    """All runs of all programs of up to so many instructions, each as far as its crash."""
+    return _explore(machine, options, Mode="cover", Length=instructions)
+
+
+def random_traces(
+    machine: Machine, count: int, length: int, seed: int, options: Options
+) -> Iterator[Trace]:
+    """Each has `length` steps, and then a crash."""
+    seeds, at_once = Random(seed), max(MAX_STEPS // (length + 1), 1)
+    batches = ((min(at_once, count - n), seeds.getrandbits(62)) for n in range(0, count, at_once))
+
+    def explore(batch: tuple[int, int]) -> Explored:
+        return _explore(machine, options, batch[1], Mode="random", Count=batch[0], Length=length)
+
+    while together := list(islice(batches, options.jobs)):
+        for explored in list(process.in_parallel(explore, together, options.jobs)):
+            yield from explored.chains()
+
+
+def _batches(lines: Iterable[Located]) -> Iterator[Sequence[Sequence[Located]]]:
+    batch, steps = [], 0
+    for _, group in groupby(lines, lambda located: located.line.trace):
+        batch.append(trace := list(islice(group, MAX_STEPS + 1)))
+        if len(trace) > MAX_STEPS:
+            raise BadInputError(f"TLC follows a trace for {MAX_STEPS:,} steps", trace[-1].place)
+        if (steps := steps + len(trace)) >= MAX_STEPS:
+            yield batch
+            batch, steps = [], 0
+    if batch:
+        yield batch
+
+
+def follow(
+    machine: Machine, lines: Iterable[Located], options: Options
+) -> Iterator[tuple[Located, Seen | None]]:
+    """What the spec shows after each line's step, or None if it cannot take it."""
+    for batch in _batches(lines):
+        script = [[located.line.step for located in trace] for trace in batch]
+        explored = _explore(machine, options, Mode="script", Count=len(batch), Script=script)
+        for trace, chain in zip(batch, explored.chains(), strict=True):
+            for index, located in enumerate(trace):
+                yield located, chain[index].seen if index < len(chain) else None

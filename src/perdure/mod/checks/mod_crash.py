@@ -1,0 +1,38 @@
+"""`perdure crash` on scenarios of the claim's C file, with the MOD library, under both models.
+
+Settings: `scenarios`, their names; `medium`, `flush` or `msync`; `crashes`.
+"""
+
+from perdure.crash import text
+from perdure.crash.check import Check, built
+from perdure.crash.settings import Settings
+from perdure.errors import NoAnswerError
+from perdure.evidence.task import Evidence, Strength, Task
+from perdure.mod import build
+from perdure.report.english import counted
+
+
+def check(task: Task) -> Evidence:
+    names, medium, crashes = (task.settings[key] for key in ("scenarios", "medium", "crashes"))
+    table = [["scenario", "px86 recoveries", "tso-bep recoveries"]]
+    bounds = f"{crashes} crashes in {counted(len(names), 'scenario')}, under both models"
+    with built([str(task.file), "-O1", *build.library(task.root)], None, lambda _: None) as program:
+        for name in names:
+            setup, run, recover = ((step, name, medium) for step in ("prepare", "run", "check"))
+            settings = Settings(
+                *(run, recover, setup),
+                crashes=crashes,
+                timeout=task.timeout,
+                max_failures=1,
+                jobs=task.workers,
+            )
+            report = Check(program, settings, None, print).report(["px86", "tso-bep"])
+            unsafe = [result.model for result in report.results if result.verdict == "unsafe"]
+            if unsafe:
+                summary = f"scenario `{name}` is unsafe under {' and '.join(unsafe)}"
+                details = text.render(report).replace(f"{task.root}/", "")
+                return Evidence(Strength.BOUNDED, bounds, f"{summary}\n\n{details}")
+            if report.status:
+                raise NoAnswerError(f"scenario `{name}`: {text.render(report)}")
+            table.append([name, *(f"{each.coverage.recoveries:,}" for each in report.results)])
+    return Evidence(Strength.BOUNDED, bounds, table=table)

@@ -1,0 +1,197 @@
+"""Alloy, on the models of specs/alloy/. Only numbers from a test reach the generated commands.
+
+Alloy lists the test's consistent executions, and each is then read back as an outcome.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from perdure.errors import NoAnswerError
+from perdure.persistency.engines import Answer, Options, in_batches
+from perdure.persistency.litmus import paths
+from perdure.persistency.litmus.paths import Action, Path
+from perdure.persistency.litmus.program import Opcode, Reg
+from perdure.persistency.litmus.question import Outcomes, Question
+from perdure.persistency.models import MODELS
+from perdure.tools import alloy
+
+MAX_EXECUTIONS = 50_000
+MAX_EVENTS = 64
+_NUMBERED = ("Event", "Location", "Value")
+_BATCH = 60  # starting Alloy costs more than most tests do
+
+SIGNATURES = {
+    "Load": {Opcode.LOAD, Opcode.RMW},
+    "Store": {Opcode.STORE, Opcode.RMW},
+    **{
+        name: {Opcode[name.upper()]}
+        for name in ("Mfence", "Ofence", "Dfence", "Sfence", "Clflush", "Clflushopt")
+    },
+}
+
+
+def predicate(is_x86: bool, model: str) -> str:
+    """Its name in models.als."""
+    return f"{'x86' if is_x86 else 'lisa'}On{model.title().replace('-', '')}"
+
+
+def _union(terms: Iterable[str], arity: int = 1) -> str:
+    return f"({' + '.join(terms) or '->'.join(['none'] * arity)})"
+
+
+def _number(atom: str) -> int:
+    return int(atom.partition("$")[2])
+
+
+class _Encoding:
+    """A test as one command. Each thread has as many atoms as its longest path has actions."""
+
+    def __init__(self, question: Question) -> None:
+        self.question = question
+        self.program = question.program
+        self.paths, values = paths.of_threads(self.program)
+        written = (a.written for thread in self.paths for path in thread for a in path.actions)
+        self.values = sorted({v for v in written if v is not None}.union(*values))
+        self.atoms: list[range] = []
+        self.event_count = 0
+        for thread in self.paths:
+            length = max(len(path.actions) for path in thread)
+            self.atoms.append(range(self.event_count, self.event_count + length))
+            self.event_count += length
+        if self.event_count > MAX_EVENTS:
+            raise NoAnswerError(f"a run has more than {MAX_EVENTS} events, too many for Alloy")
+
+    def _value(self, value: int | None) -> str:
+        assert value is not None
+        return f"V{self.values.index(value)}"
+
+    def _shape(self, atoms: range, actions: Sequence[Action]) -> str:
+        own = _union(f"E{n}" for n in atoms)
+        events = {f"E{n}": action for n, action in zip(atoms, actions, strict=False)}
+        kinds = (
+            f"{own} & {name} = {_union(e for e, a in events.items() if a.opcode in opcodes)}"
+            for name, opcodes in SIGNATURES.items()
+        )
+        places = (f"{e}.loc = L{a.location}" for e, a in events.items() if a.location is not None)
+        writes = (
+            f"Test.writes[{e}] = {self._value(a.written)}"
+            for e, a in events.items()
+            if a.written is not None
+        )
+        return " ".join([*kinds, *places, *writes])
+
+    def _reads(self, atoms: range, alike: Sequence[Path]) -> str:
+        """What the loads return, on paths that differ in nothing else."""
+        loads = [n for n, action in enumerate(alike[0].actions) if action.read is not None]
+        options = {n: {path.actions[n].read for path in alike} for n in loads}
+        if math.prod(map(len, options.values())) == len(alike):
+            choices = [options]
+        else:
+            choices = [{n: {path.actions[n].read} for n in loads} for path in alike]
+        return " or ".join(
+            "{"
+            + " ".join(
+                f"Test.reads[E{atoms[n]}] in {_union(sorted(map(self._value, values)))}"
+                for n, values in choice.items()
+            )
+            + "}"
+            for choice in choices
+        )
+
+    def _thread(self, atoms: range, thread: Sequence[Path]) -> str:
+        shapes: dict[tuple[Action, ...], list[Path]] = defaultdict(list)
+        for path in thread:
+            shapes[tuple(action._replace(pc=0, read=None) for action in path.actions)].append(path)
+        return "\n  or ".join(
+            f"{{ {self._shape(atoms, shape)} {{{self._reads(atoms, alike)}}} }}"
+            for shape, alike in shapes.items()
+        )
+
+    def _crash(self) -> str:
+        if not self.program.observer:
+            return "neverCrashes"
+        addresses = [i.address for i in self.program.observer if i.opcode is Opcode.READ_SEEN]
+        watched = (
+            f"L{n}"
+            for n, location in enumerate(self.program.locations)
+            if any(isinstance(a, Reg) or a == location.address for a in addresses)
+        )
+        return f"watches[{_union(watched)}]"
+
+    def command(self) -> str:
+        model, locations = self.question.model, list(enumerate(self.program.locations))
+        order = (f"E{a}->E{b}" for atoms in self.atoms for a in atoms for b in atoms if a < b)
+        initial = (f"L{n}->{self._value(location.initial)}" for n, location in locations)
+        used = _union(f"E{n}" for n in range(self.event_count))
+        constraints = [
+            predicate(MODELS[model].uses_x86_fences, model),
+            self._crash(),
+            f"{_union(SIGNATURES)} in {used}",
+            f"po = {_union(order, 2)}",
+            f"Volatile = {_union(f'L{n}' for n, location in locations if location.is_volatile)}",
+            f"Test.initial = {_union(initial, 2)}",
+            *(f"{{{self._thread(*both)}}}" for both in zip(self.atoms, self.paths, strict=True)),
+        ]
+        scope = ", ".join(f"{size} {signature}" for signature, size in self.scope().items())
+        return "run {\n  " + "\n  ".join(constraints) + f"\n}} for {scope}, 0 Int"
+
+    def scope(self) -> dict[str, int]:
+        sizes = (self.event_count, len(self.program.locations), len(self.values))
+        return {signature: max(size, 1) for signature, size in zip(_NUMBERED, sizes, strict=True)}
+
+    def _read_back(self, instance: alloy.Instance) -> tuple[list[Path], dict[int, int]]:
+        def field(name: str) -> dict[int, int]:
+            return {_number(row[-2]): _number(row[-1]) for row in instance[name]}
+
+        reads, writes, places = field("Test<:reads"), field("Test<:writes"), field("Event<:loc")
+        earlier = [_number(later) for _, later in instance["Event<:co"]]
+
+        def memory(signature: str) -> dict[int, int]:
+            stores = sorted((_number(row[0]) for row in instance[signature]), key=earlier.count)
+            image = {n: location.initial for n, location in enumerate(self.program.locations)}
+            return image | {places[store]: self.values[writes[store]] for store in stores}
+
+        def thread(index: int) -> Path:
+            atoms, code = self.atoms[index], self.program.threads[index]
+            return paths.follow(self.program, code, lambda _, __, n: self.values[reads[atoms[n]]])
+
+        views = {Opcode.READ_CRASH: memory("Survivor"), Opcode.READ_SEEN: memory("Seen")}
+        observer = paths.follow(self.program, self.program.observer, lambda op, x, _: views[op][x])
+        return [*map(thread, range(len(self.atoms))), observer], memory("Store")
+
+    def outcomes(self, instances: Sequence[alloy.Instance]) -> Outcomes:
+        if len(instances) > MAX_EXECUTIONS:
+            raise NoAnswerError(f"the test has more than {MAX_EXECUTIONS:,} executions")
+        found, discards = [], 0
+        for taken, final in map(self._read_back, instances):
+            for path in taken:
+                discards |= path.discard
+            if not any(path.discard for path in taken):
+                found.append(paths.probe(self.program, taken, final))
+        return self.question.outcomes(found, discards, len(instances))
+
+
+def _names(signature: str, count: int) -> str:
+    letter = signature[0]
+    atoms = [f"{letter}/first", *(f"{letter}{n}.({letter}/next)" for n in range(count - 1))]
+    return "".join(f"fun {letter}{n}: {signature} {{ {atom} }}\n" for n, atom in enumerate(atoms))
+
+
+def _solve(batch: Sequence[Question], options: Options) -> list[Outcomes]:
+    encodings = list(map(_Encoding, batch))
+    specs = options.root / "specs" / "alloy"
+    found = alloy.solve(
+        specs / "litmus.als",
+        [encoding.command() for encoding in encodings],
+        declarations="".join(_names(s, max(e.scope()[s] for e in encodings)) for s in _NUMBERED),
+        specs=specs,
+        timeout=options.timeout,
+        instances=MAX_EXECUTIONS + 1,
+        memory_mb=options.max_memory,
+    )
+    return [encoding.outcomes(each) for encoding, each in zip(encodings, found, strict=True)]
+
+
+def answer(questions: Sequence[Question], options: Options) -> Iterator[Answer]:
+    return in_batches(lambda batch: _solve(batch, options), questions, _BATCH, options.jobs)

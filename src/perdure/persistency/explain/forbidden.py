@@ -1,0 +1,75 @@
+"""A forbidden outcome, as the cycles of orderings that rule out each way to it."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from perdure.errors import NoAnswerError
+from perdure.persistency.explain import candidates, orderings
+from perdure.persistency.explain.candidates import Candidate
+from perdure.persistency.explain.orderings import Moment, Ordering, Phase
+from perdure.persistency.explain.story import Case, Explanation
+from perdure.persistency.litmus.program import Opcode
+from perdure.persistency.litmus.question import Question
+
+MAX_CANDIDATES = 2_000
+MAX_STEPS = 200_000
+MAX_CASES = 4
+
+_STRICTER = "Forbidden only by this hardware: TSO-BEP allows it, but no run of HOPS gives it."
+
+
+def _layers(question: Question, candidate: Candidate) -> Iterator[list[Ordering]]:
+    yield list(orderings.coherence(candidate))
+    yield list(orderings.visibility(candidate))
+    yield orderings.persistency(question, candidate, question.model)
+
+
+def _describe(question: Question, moment: Moment) -> str:
+    if moment.event is None:
+        return "CRASH"
+    title, opcode = moment.event.title(question), moment.event.opcode
+    if moment.phase is Phase.PERSISTS:
+        return f"{title} persists"
+    return title + " becomes visible" * (moment.phase is Phase.HAPPENS and opcode is Opcode.STORE)
+
+
+def _case(question: Question, axiom: str, candidate: Candidate, cycle: Sequence[Ordering]) -> Case:
+    steps = []
+    for before, _, relation, reason in cycle:
+        steps += [_describe(question, before), f"  | {relation}{': ' * bool(relation)}{reason}"]
+    steps.append(f"{_describe(question, cycle[0].before)}, where this began")
+    arrows = [(a.event, b.event, name) for a, b, name, _ in cycle if name and a.event and b.event]
+    heading = f"Forbidden by {axiom}, since each of these must come before the next:"
+    return Case(heading, steps, candidate.execution(), arrows)
+
+
+def explain(question: Question, truth: bool) -> Explanation:
+    """Only the subtlest reasons are told: nobody asks about a run that is not even coherent."""
+    axioms = ("coherence", "x86-TSO", question.model)
+    found: list[list[tuple[Candidate, list[Ordering]]]] = [[] for _ in axioms]
+    search = candidates.search(question, truth)
+    for candidate in islice(filter(None, islice(search, MAX_STEPS)), MAX_CANDIDATES):
+        for known, layer in zip(found, _layers(question, candidate), strict=True):
+            edges = set(layer)
+            if any(edges.issuperset(cycle) for _, cycle in known):
+                break
+            if cycle := orderings.shortest_cycle(layer):
+                known.append((candidate, cycle))
+                break
+        else:
+            if question.model == "hops":
+                return Explanation(question, False, [], _STRICTER)
+            raise NoAnswerError("no run gives the outcome, yet no cycle of orderings rules it out")
+
+    is_whole = not list(islice(search, 1))
+    remarks = [] if is_whole else ["There are too many ways to these values to go through all."]
+    depth = max((n for n, known in enumerate(found) if known), default=None)
+    if depth is None:
+        nothing = "Forbidden: whatever its loads return, the code gives no such values."
+        return Explanation(question, False, [], nothing if is_whole else remarks[0])
+    if (untold := len(found[depth]) - MAX_CASES) > 0:
+        remarks.append(f"{untold} more cycles rule out the other ways to these values.")
+    if plainer := [axiom for axiom, known in zip(axioms[:depth], found, strict=False) if known]:
+        remarks.append(f"Other ways to these values break {' or '.join(plainer)}.")
+    cases = [_case(question, axioms[depth], *both) for both in found[depth][:MAX_CASES]]
+    return Explanation(question, False, cases, " ".join(remarks))

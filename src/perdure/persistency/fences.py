@@ -1,0 +1,152 @@
+"""The cheapest fences that forbid a test's outcome.
+
+A fence never adds an outcome. So whenever a set of them is not enough, one of those left out is
+needed, and the answer is the cheapest set that is enough and meets all such needs.
+"""
+
+import heapq
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from perdure.errors import TimeLimitError
+from perdure.persistency.engines import Options
+from perdure.persistency.engines.native import Search
+from perdure.persistency.litmus import layout, parser
+from perdure.persistency.litmus.condition import Quantifier
+from perdure.persistency.litmus.program import LOCAL
+from perdure.persistency.litmus.question import Question
+from perdure.persistency.litmus.syntax import Dialect
+from perdure.report.english import counted
+from perdure.tools import process
+
+
+class Fence(NamedTuple):
+    thread: int
+    before: int  # a cell of the thread; the fence follows that cell's labels
+    rank: int  # among those that go in the same gap
+    kind: str
+    text: str
+
+
+def _cost(fences: Iterable[Fence]) -> tuple[int, int]:
+    """One that stalls the thread outweighs any number that do not."""
+    stalls = [fence.kind in ("dfence", "sfence") for fence in fences]
+    return stalls.count(True), stalls.count(False)
+
+
+def _choices(question: Question) -> list[tuple[str, str]]:
+    """What may go in one gap, in order."""
+    if question.test.dialect is Dialect.LISA:
+        return [("ofence", "f[ofence]"), ("dfence", "f[dfence]")]
+    is_intel = question.test.dialect is Dialect.X86
+    symbols, sfence = question.symbols, ("sfence", "SFENCE" if is_intel else "sfence")
+    flushes = []
+    for location, address in symbols.addresses.items():
+        offset = address - symbols.address(symbols.location(location.name))
+        plain = f"CLWB [{location.name}]" if is_intel else f"clwb ({location.name})"
+        flushes.append(("clwb", f"clwb {offset}({location.name})" if offset else plain))
+    return [sfence, *flushes, sfence]
+
+
+def _gaps(question: Question) -> Iterator[tuple[int, int]]:
+    """Just after each access, and each label: anywhere else orders no more."""
+    for title, code in zip(question.program.titles, question.program.threads, strict=True):
+        thread = int(title.removeprefix("P"))
+        cells = question.test.threads[thread]
+        acting = {instruction.line for instruction in code if instruction.opcode not in LOCAL}
+        for index, cell in enumerate(cells):
+            follows_access = index > 0 and cells[index - 1].line in acting
+            if any(c.instruction for c in cells[index:]) and (cell.labels or follows_access):
+                yield thread, index
+
+
+def tally(fences: Iterable[Fence]) -> str:
+    counts = sorted(Counter(fence.kind for fence in fences).items())
+    return " and ".join(counted(n, kind) for kind, n in counts) or "no fence"
+
+
+def patched(question: Question, fences: Sequence[Fence]) -> str:
+    test = question.test
+    columns = []
+    for thread, cells in enumerate(test.threads):
+        column: list[str] = []
+        for index, cell in enumerate(cells):
+            added = [f.text for f in sorted(fences) if (f.thread, f.before) == (thread, index)]
+            rows = [" ".join(cell.labels), *added, cell.text] if added else [layout.cell_text(cell)]
+            column += filter(None, rows)
+        columns.append(column)
+    model = "" if question.model == test.default_model else f"[{question.model}]"
+    result = "Always" if test.quantifier is Quantifier.FORALL else "Never"
+    header = [
+        f"(* Result{model}: {result}. With {tally(fences)} added. *)",
+        *(line for line in layout.kept_header(test) if not line.startswith("Crash=")),
+        *["Crash=yes"] * question.reads_after_crash,
+    ]
+    title = f"{test.dialect} {test.name}"
+    return layout.write(title, columns, test.ending_text, header, test.initial_text)
+
+
+class _Solver:
+    def __init__(self, question: Question, options: Options) -> None:
+        self.question = question
+        self.options = options
+        self.deadline = time.monotonic() + options.timeout
+
+    def seconds_left(self) -> float:
+        process.check_stop()
+        if (left := self.deadline - time.monotonic()) <= 0:
+            cause = f"no cheapest set was found within {self.options.timeout:g} s"
+            raise TimeLimitError(cause, hint="raise --timeout")
+        return left
+
+    def is_enough(self, fences: Sequence[Fence]) -> bool:
+        original = self.question
+        test = parser.parse(patched(original, fences), original.test.file)
+        question = Question(test, original.model, unroll=original.program.unroll)
+        unwanted = test.quantifier is not Quantifier.FORALL
+        with Search(question, replace(self.options, timeout=self.seconds_left())) as search:
+            judged = filter(None, map(question.judge, search))
+            return all(truth != unwanted for _, truth in judged)
+
+    def grow(self, too_few: list[Fence], more: Sequence[Fence]) -> list[Fence]:
+        """Adds as many as it can without their becoming enough."""
+        if not self.is_enough([*too_few, *more]):
+            return [*too_few, *more]
+        if len(more) <= 1:
+            return too_few
+        return self.grow(self.grow(too_few, more[: len(more) // 2]), more[len(more) // 2 :])
+
+    def solve(self, possible: Sequence[Fence]) -> list[Fence] | None:
+        needs: list[list[Fence]] = []
+        queue: list[tuple[tuple[int, int], list[Fence]]] = [((0, 0), [])]
+        queued = set()
+        while queue:
+            self.seconds_left()
+            _, chosen = heapq.heappop(queue)
+            need = min((n for n in needs if set(n).isdisjoint(chosen)), key=len, default=None)
+            if need is None:
+                if self.is_enough(chosen):
+                    return chosen
+                too_few = self.grow(chosen, [f for f in possible if f not in chosen])
+                need = [fence for fence in possible if fence not in too_few]
+                if not need:
+                    break
+                needs.append(need)
+            for fence in need:
+                if (larger := tuple(sorted([*chosen, fence]))) not in queued:
+                    queued.add(larger)
+                    heapq.heappush(queue, (_cost(larger), list(larger)))
+        return None
+
+
+def cheapest(question: Question, options: Options) -> list[Fence] | None:
+    """None if no set forbids the outcome: under `forall`, one that breaks the condition."""
+    possible = [
+        Fence(thread, index, rank, *choice)
+        for thread, index in _gaps(question)
+        for rank, choice in enumerate(_choices(question))
+    ]
+    return _Solver(question, options).solve(sorted(possible, key=lambda fence: _cost([fence])))

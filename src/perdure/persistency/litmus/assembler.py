@@ -1,0 +1,184 @@
+"""What the dialects share as they lower a test: its registers, locations and labels."""
+
+from lark import Token
+
+from perdure.errors import BadInputError, Place, suggest
+from perdure.persistency.litmus import registers
+from perdure.persistency.litmus.condition import Address, Key, Location, Register, Value
+from perdure.persistency.litmus.program import (
+    MAX_INSTRUCTIONS,
+    MAX_LOCATIONS,
+    MAX_REGISTERS,
+    Code,
+    Expression,
+    Instruction,
+    Opcode,
+    Operand,
+    Reg,
+)
+from perdure.persistency.litmus.syntax import INT, WORD, Cell, Node, Test, number, place_of
+
+#: Addresses are numbers that tests are unlikely to use, and that fit TLC's integers.
+FIRST_ADDRESS = 0x7000_0000
+ADDRESS_STRIDE = 0x1000
+
+
+class Symbols:
+    """The numbers behind a test's names."""
+
+    def __init__(self, test: Test) -> None:
+        self.test = test
+        self.types = dict(test.types)
+        self.registers: dict[Register, Reg] = {}
+        self.register_values: list[int] = []
+        self.addresses: dict[Location, int] = {}
+        self.pointed_to: set[str] = set()  # names whose addresses are used as values
+        self.volatile: set[Location] = set()
+        for key in test.places:
+            if isinstance(key, Location):
+                self.address(key)
+        for value in test.initial.values():
+            self.encode(value)
+
+    def _within(self, count: int, limit: int, what: str) -> None:
+        if count >= limit:
+            raise BadInputError(f"a test may use {limit} {what}", Place(self.test.file))
+
+    def fresh(self, initial: int = 0) -> Reg:
+        self._within(len(self.register_values), MAX_REGISTERS, "registers")
+        self.register_values.append(initial)
+        return Reg(len(self.register_values) - 1)
+
+    def register(self, register: Register) -> Reg:
+        if register not in self.registers:
+            self.registers[register] = self.fresh(self.initial(register))
+        return self.registers[register]
+
+    def location(self, name: str) -> Location:
+        return Location(name, 0) if name in self.test.arrays else Location(name)
+
+    def address(self, location: Location) -> int:
+        if location not in self.addresses:
+            self._within(len(self.addresses), MAX_LOCATIONS, "locations")
+            if location.index > 0:
+                offset = location.index * self.types[location].bits // 8
+                self.addresses[location] = self.address(Location(location.name, 0)) + offset
+            else:
+                self.addresses[location] = FIRST_ADDRESS + ADDRESS_STRIDE * len(self.addresses)
+        return self.addresses[location]
+
+    def initial(self, key: Key) -> int:
+        return self.encode(self.test.initial.get(key, 0))
+
+    def encode(self, value: Value) -> int:
+        if isinstance(value, Address):
+            self.pointed_to.add(value.name)
+            return self.address(self.location(value.name)) + value.offset
+        return WORD.wrap(value)
+
+    def decode(self, key: Key, word: int) -> Value:
+        """A value as herd7 shows it: an address by name, a number cut to the key's type."""
+        for name in self.pointed_to:
+            offset = word - self.addresses[self.location(name)]
+            if abs(offset) < ADDRESS_STRIDE // 2:
+                return Address(name, offset)
+        return self.types.get(key, INT).wrap(word)
+
+
+class ThreadAssembler:
+    """Lowers one thread. A dialect supplies `lower`."""
+
+    def __init__(self, symbols: Symbols, thread: int) -> None:
+        self.symbols = symbols
+        self.test = symbols.test
+        self.thread = thread
+        self.cells = symbols.test.threads[thread]
+        self._cell = Cell((), None, "", 0)
+        self._code: list[Instruction] = []
+        self._labels: dict[str, int] = {}
+        self._jumps: dict[int, str] = {}
+        self._temporaries: dict[str, Reg] = {}
+
+    def lower(self, *words: Node) -> None:
+        raise NotImplementedError
+
+    def assemble(self) -> Code:
+        for cell in self.cells:
+            self._cell = cell
+            for label in cell.labels:
+                if (name := label.rstrip(": \t")) in self._labels:
+                    raise self.test.error(label, f"this thread already has a label `{name}`")
+                self.mark(name)
+            if cell.instruction:
+                self.lower(*cell.instruction.children)
+        own_labels = set(self._labels)
+        self.mark(END)
+
+        for index, name in self._jumps.items():
+            if name not in self._labels:
+                assert isinstance(name, Token)
+                written = [label for label in own_labels if not label.startswith(END)]
+                hint = suggest(name, written) if written else f"put `{name}:` in the same column"
+                raise self.test.error(name, f"this thread has no label `{name}`", hint)
+            self._code[index] = self._code[index]._replace(target=self._labels[name])
+        return tuple(self._code)
+
+    def emit(
+        self,
+        opcode: Opcode,
+        address: Operand = 0,
+        value: Expression = Expression(),  # noqa: B008 - a tuple
+        destination: Reg | None = None,
+    ) -> None:
+        cell = self._cell
+        if len(self._code) == MAX_INSTRUCTIONS // 2:  # a mapping may double them
+            place = Place(self.test.file, cell.line, 1)
+            raise BadInputError(f"a thread may have {len(self._code)} steps", place)
+        self._code.append(Instruction(opcode, address, value, destination, 0, cell.text, cell.line))
+
+    def assign(self, destination: Reg, value: Expression) -> Reg:
+        self.emit(Opcode.ASSIGN, value=value, destination=destination)
+        return destination
+
+    def branch(self, condition: Expression, label: str) -> None:
+        self._jumps[len(self._code)] = label
+        self.emit(Opcode.BRANCH, value=condition)
+
+    def mark(self, label: str) -> None:
+        self._labels[label] = len(self._code)
+
+    def new_label(self) -> str:
+        return f"{END}{len(self._code)}"
+
+    def temporary(self, purpose: str, initial: int = 0) -> Reg:
+        if purpose not in self._temporaries:
+            self._temporaries[purpose] = self.symbols.fresh(initial)
+        return self._temporaries[purpose]
+
+    def find_register(self, node: Node | None) -> tuple[Register, int] | None:
+        if isinstance(node, Token):
+            return registers.find(self.test.dialect, self.thread, node)
+        return None
+
+    def view(self, node: Node) -> tuple[Register, int]:
+        if found := self.find_register(node):
+            return found
+        what = f"`{node}` is not" if isinstance(node, Token) else "expected"
+        raise self.test.error(node, f"{what} a register", registers.hint(self.test.dialect))
+
+    def register(self, node: Node) -> Reg:
+        return self.symbols.register(self.view(node)[0])
+
+    def constant(self, token: Token) -> int:
+        return WORD.wrap(number(self.test.file, token))
+
+    def place(self, node: Node) -> Place:
+        return place_of(self.test.file, node)
+
+
+#: The label of a thread's end, and the prefix of other labels that no test can write.
+END = "$"
+
+
+def is_number(node: Node | None) -> bool:
+    return isinstance(node, Token) and node.type == "NUMBER"

@@ -1,0 +1,42 @@
+"""Writing a test out."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from perdure.persistency.litmus.syntax import Cell, Test
+
+Column = Sequence[str]
+
+_MEANINGFUL = ("crash", "migration", "observer", "variant")
+
+
+def cell_text(cell: Cell) -> str:
+    return " ".join([*cell.labels, cell.text]).strip()
+
+
+def write(
+    title: str,
+    columns: Sequence[Column],
+    ending: str,
+    header: Sequence[str] = (),
+    initial: str = "{ }",
+) -> str:
+    titled = [[f"P{index}", *column] for index, column in enumerate(columns)]
+    widths = [max(map(len, column)) for column in titled]
+    rows = (
+        " " + " | ".join(map(str.ljust, row, widths)) + " ;"
+        for row in zip_longest(*titled, fillvalue="")
+    )
+    return "\n".join([title, *header, initial, *rows, ending]) + "\n"
+
+
+def kept_header(test: Test) -> list[str]:
+    """The header lines that change a test's meaning."""
+    return [f"{key.title()}={test.header[key]}" for key in _MEANINGFUL if key in test.header]
+
+
+def source(test: Test) -> str:
+    """Without its comments."""
+    columns = [[cell_text(cell) for cell in cells] for cells in test.threads]
+    title = f"{test.dialect} {test.name}"
+    return write(title, columns, test.ending_text, kept_header(test), test.initial_text)

@@ -1,0 +1,165 @@
+"""Lowering LISA, with the tags of litmus/models/tso-bep.bell."""
+
+from collections.abc import Collection
+from typing import Any
+
+from lark import Token, Tree
+
+from perdure.errors import suggest
+from perdure.persistency.litmus.assembler import Symbols, ThreadAssembler, is_number
+from perdure.persistency.litmus.condition import Address, Location
+from perdure.persistency.litmus.program import (
+    LOCAL,
+    OBSERVES,
+    Code,
+    Expression,
+    Opcode,
+    Operand,
+    Operator,
+)
+from perdure.persistency.litmus.syntax import Node, parts
+
+#: Each instruction's tags, what they make of it, and an example of its operands.
+_FORMS: dict[str, tuple[dict[str, Opcode], str]] = {
+    "w": ({"": Opcode.STORE, "vol": Opcode.STORE}, "w[] x 1"),
+    "r": (
+        {"": Opcode.LOAD, "vol": Opcode.LOAD, "crash": Opcode.READ_CRASH, "seen": Opcode.READ_SEEN},
+        "r[] r0 x",
+    ),
+    "rmw": ({"": Opcode.RMW, "vol": Opcode.RMW}, "rmw[] r0 2 x"),
+    "f": ({"ofence": Opcode.OFENCE, "dfence": Opcode.DFENCE, "mfence": Opcode.MFENCE}, "f[ofence]"),
+    "b": ({"": Opcode.BRANCH}, "b[] r0 Label"),
+    "mov": ({"": Opcode.ASSIGN}, "mov r0 1"),
+}
+_OPERATORS = {
+    "add": Operator.ADD,
+    "and": Operator.AND,
+    "xor": Operator.XOR,
+    "eq": Operator.EQ,
+    "neq": Operator.NEQ,
+}
+
+#: An access: the location that it names, if it names one; whether it is volatile; and where.
+_Access = tuple[str | None, bool, Node]
+
+
+class _Lisa(ThreadAssembler):
+    def __init__(self, symbols: Symbols, thread: int, accesses: list[_Access]) -> None:
+        super().__init__(symbols, thread)
+        self.accesses = accesses
+        self.first_step: Token | None = None
+        self.first_observation: Token | None = None
+
+    def lower(self, *words: Any) -> None:
+        name, tags, *operands = words
+        if name not in _FORMS:
+            raise self.test.error(name, f"there is no instruction `{name}`", suggest(name, _FORMS))
+        opcodes, example = _FORMS[name]
+        tag = self.tag(name, tags.children if tags else [], opcodes)
+        opcode = opcodes[tag]
+        if opcode in OBSERVES:
+            self.first_observation = self.first_observation or name
+        elif opcode not in LOCAL:
+            self.first_step = self.first_step or name
+
+        match str(name), operands:
+            case "w", [target, value]:
+                self.emit(opcode, self.address(target, tag), self.expression(value))
+            case "r", [into, source]:
+                self.emit(opcode, self.address(source, tag), destination=self.register(into))
+            case "rmw", [into, value, target]:
+                self.emit(
+                    opcode, self.address(target, tag), self.expression(value), self.register(into)
+                )
+            case "f", []:
+                self.emit(opcode)
+            case "mov", [into, value]:
+                self.assign(self.register(into), self.expression(value))
+            case "b", [Token() as label]:
+                self.branch(Expression(1), label)
+            case "b", [condition, Token() as label]:
+                self.branch(Expression(self.register(condition)), label)
+            case _:
+                raise self.test.error(name, f"wrong operands for `{name}`", f"write `{example}`")
+
+    def tag(self, name: Token, tags: list[Token], known: Collection[str]) -> str:
+        choices = [tag for tag in known if tag]
+        if len(tags) > 1:
+            raise self.test.error(tags[1], "an instruction takes one tag at most")
+        if not tags and "" not in known:
+            raise self.test.error(name, "a fence needs a tag", suggest("", choices))
+        if tags and tags[0] not in known:
+            hint = suggest(tags[0], choices) if choices else f"`{name}` takes no tag"
+            raise self.test.error(tags[0], f"`{name}` has no tag `{tags[0]}`", hint)
+        return tags[0] if tags else ""
+
+    def operand(self, node: Any) -> Operand:
+        if is_number(node):
+            return self.constant(node)
+        if self.find_register(node) or isinstance(node, Tree):
+            return self.register(node)
+        return self.symbols.encode(Address(str(node)))
+
+    def expression(self, node: Any) -> Expression:
+        if not (isinstance(node, Tree) and node.data == "operation"):
+            return Expression(self.operand(node))
+        name, a, b = parts(node)
+        if name not in _OPERATORS:
+            raise self.test.error(
+                name, f"there is no operation `{name}`", suggest(name, _OPERATORS)
+            )
+        return Expression(self.operand(a), _OPERATORS[name], self.operand(b))
+
+    def address(self, node: Any, tag: str) -> Operand:
+        is_offset = isinstance(node, Tree) and node.data == "offset"
+        base, offset = node.children if is_offset else (node, None)
+        if isinstance(base, Tree) or is_number(base):
+            raise self.test.error(base, "expected a location, or a register that points to one")
+        is_named = not self.find_register(base)
+        if tag != "seen":
+            self.accesses.append((str(base) if is_named else None, tag == "vol", base))
+
+        start = (
+            self.symbols.address(self.symbols.location(str(base)))
+            if is_named
+            else self.register(base)
+        )
+        if is_named and offset is None:
+            return start
+        # A register of its own, since the instruction may overwrite the one that it names.
+        displacement = 0 if offset is None else self.operand(offset)
+        return self.assign(self.temporary("address"), Expression(start, Operator.ADD, displacement))
+
+
+def _mark_volatile(symbols: Symbols, accesses: list[_Access]) -> None:
+    kinds: dict[str, bool] = {}
+    for named, is_volatile, node in accesses:
+        for name in [named] if named else sorted(symbols.pointed_to):
+            if kinds.setdefault(name, is_volatile) != is_volatile:
+                raise symbols.test.error(
+                    node,
+                    f"`{name}` is accessed both as volatile and as persistent",
+                    "tag every access to it `vol`, or none; the observer reads it with `r[seen]`"
+                    if named
+                    else "an access through a register may reach any location that is pointed to",
+                )
+    volatile: set[Location] = {place for place in symbols.addresses if kinds.get(place.name)}
+    symbols.volatile |= volatile
+
+
+def lower(symbols: Symbols) -> list[Code]:
+    accesses: list[_Access] = []
+    threads = [_Lisa(symbols, index, accesses) for index in range(len(symbols.test.threads))]
+    code = [thread.assemble() for thread in threads]
+    _mark_volatile(symbols, accesses)
+
+    hint = "put every `r[crash]` and `r[seen]` in one thread of their own"
+    observers = [thread for thread in threads if thread.first_observation]
+    for observer in observers:
+        if observer.first_step:
+            raise symbols.test.error(
+                observer.first_step, "the observer takes part in the run", hint
+            )
+        if observer.first_observation and observer is not observers[0]:
+            raise symbols.test.error(observer.first_observation, "this is a second observer", hint)
+    return code

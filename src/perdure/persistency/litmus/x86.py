@@ -1,0 +1,304 @@
+"""Lowering herd7's two x86 dialects: X86 in Intel's syntax, and X86_64 in AT&T's.
+
+The flags are a pair of registers, which a conditional jump compares.
+"""
+
+from typing import Any, NamedTuple
+
+from lark import Token, Tree
+
+from perdure.errors import BadInputError, Place, suggest
+from perdure.persistency.litmus.assembler import END, Symbols, ThreadAssembler, is_number
+from perdure.persistency.litmus.condition import Location, Register
+from perdure.persistency.litmus.program import Code, Expression, Opcode, Operand, Operator, Reg
+from perdure.persistency.litmus.syntax import INT, Dialect, Node, Type, parts
+
+_SUFFIXES = {"b": 8, "w": 16, "l": 32, "q": 64}
+_FENCES = {"mfence": Opcode.MFENCE, "sfence": Opcode.SFENCE}
+_FLUSHES = {"clflush": Opcode.CLFLUSH, "clflushopt": Opcode.CLFLUSHOPT, "clwb": Opcode.CLFLUSHOPT}
+_IDLE = {"nop", "endbr64", "lfence", "pause"}  # loads are already in order
+_ARITHMETIC = {
+    "add": Operator.ADD,
+    "sub": Operator.SUB,
+    "and": Operator.AND,
+    "or": Operator.OR,
+    "xor": Operator.XOR,
+    "shl": Operator.SHL,
+}
+_COUNTING = {"inc": Operator.ADD, "dec": Operator.SUB}
+_LOCKABLE = {*_ARITHMETIC, *_COUNTING, "xchg", "xadd", "cmpxchg"} - {"shl"}
+_SIZED = {*_LOCKABLE, "shl", "mov", "cmp", "test", "nop", "ret"}
+
+#: A jump's comparison of the flags, whether it swaps them, and the result on which it jumps.
+_JUMPS = {
+    **dict.fromkeys(("je", "jz"), (Operator.EQ, False, True)),
+    **dict.fromkeys(("jne", "jnz"), (Operator.NEQ, False, True)),
+    **dict.fromkeys(("jl", "jlt", "js"), (Operator.LT, False, True)),
+    **dict.fromkeys(("jge", "jns"), (Operator.LT, False, False)),
+    **dict.fromkeys(("jg", "jgt"), (Operator.LT, True, True)),
+    "jle": (Operator.LT, True, False),
+}
+_MNEMONICS = {*_FENCES, *_FLUSHES, *_IDLE, *_SIZED, *_JUMPS, "jmp"}
+
+#: A branch on this discards the run.
+_IMPOSSIBLE = 2
+
+
+class _InMemory(NamedTuple):
+    address: Operand
+
+
+_Argument = _InMemory | Register | int
+
+
+class _X86(ThreadAssembler):
+    def __init__(self, symbols: Symbols, thread: int, sizes: dict[Location, int]) -> None:
+        super().__init__(symbols, thread)
+        self.sizes = sizes
+        self.widest: dict[Register, int] = {}
+        self.needs_flags = False
+        for cell in self.cells:
+            tokens = list(cell.instruction.scan_values(bool)) if cell.instruction else []
+            self.needs_flags |= any(token.lower() in _JUMPS for token in tokens[:1])
+            for register, bits in filter(None, map(self.find_register, tokens[1:])):
+                self.widest[register] = max(bits, self.widest.get(register, 0))
+        self.is_observer = self.test.header.get("observer") == f"P{thread}"
+        self.name = Token("NAME", "")
+        self.bits = 0
+
+    def lower(self, *words: Any) -> None:
+        lock, self.name, *operands = words
+        mnemonic, self.bits = self.mnemonic(self.name)
+        if self.test.dialect is Dialect.X86:
+            operands.reverse()
+        if lock and (mnemonic not in _LOCKABLE or not any(isinstance(o, Tree) for o in operands)):
+            raise self.test.error(lock, f"`{self.name}` cannot be locked here")
+
+        if self.is_observer:
+            self.check_observation(mnemonic, operands)
+
+        match operands:
+            case _ if mnemonic in _IDLE:
+                pass
+            case [] if mnemonic in _FENCES:
+                self.emit(_FENCES[mnemonic])
+            case [] if mnemonic == "ret":
+                self.branch(Expression(1), END)
+            case [Tree() as line] if mnemonic in _FLUSHES:
+                self.emit(_FLUSHES[mnemonic], self.address(line, is_access=False))
+            case [Token(type="NAME") as label] if mnemonic == "jmp":
+                self.branch(Expression(1), label)
+            case [Token(type="NAME") as label] if mnemonic in _JUMPS:
+                self.jump(label, *_JUMPS[mnemonic])
+            case [_] if mnemonic in _COUNTING:
+                self.update(self.places(operands)[0], _COUNTING[mnemonic], 1, bool(lock))
+            case [_, _] if mnemonic in _SIZED - {*_COUNTING, "ret"}:
+                self.binary(mnemonic, *self.places(operands, mnemonic), locked=bool(lock))
+            case _:
+                raise self.wrong_operands()
+
+    def check_observation(self, mnemonic: str, operands: list[Any]) -> None:
+        first = next(cell.instruction for cell in self.cells if cell.instruction)
+        is_load = mnemonic == "mov" and [isinstance(o, Tree) for o in operands] == [True, False]
+        if not (mnemonic == "lfence" if first.children[1] is self.name else is_load):
+            hint = "the lfence is how herd7 knows it"
+            raise self.test.error(self.name, "an observer is an lfence, and then loads", hint)
+
+    def wrong_operands(self) -> Exception:
+        is_intel = self.test.dialect is Dialect.X86
+        hint = f"operands look like `{'[x],$1' if is_intel else '$1,(x)'}`, one in memory at most"
+        return self.test.error(self.name, f"wrong operands for `{self.name}`", hint)
+
+    def mnemonic(self, token: Token) -> tuple[str, int]:
+        name = token.lower()
+        if name in _MNEMONICS:
+            return name, 0
+        if name[:-1] in _SIZED and name[-1] in _SUFFIXES:
+            return name[:-1], _SUFFIXES[name[-1]]
+        cause = f"Perdure does not model the instruction `{token}`"
+        raise self.test.error(token, cause, suggest(name, _MNEMONICS))
+
+    def places(self, operands: list[Any], mnemonic: str = "") -> list[_Argument]:
+        """The operands, source first. Settles the instruction's width."""
+        sized = operands[-1:] if mnemonic == "shl" else operands
+        widths = {view[1] for view in map(self.find_register, sized) if view} | {self.bits} - {0}
+        if len(widths) > 1:
+            raise self.test.error(self.name, f"`{self.name}` mixes sizes, which is not modelled")
+        if sum(isinstance(operand, Tree) for operand in operands) > 1:
+            raise self.wrong_operands()
+        self.bits = widths.pop() if widths else INT.bits
+        return [self.operand(operand) for operand in operands]
+
+    def operand(self, node: Any) -> _Argument:
+        if isinstance(node, Tree):
+            return _InMemory(self.address(node))
+        return self.constant(node) if is_number(node) else self.general_register(node)
+
+    def general_register(self, node: Node) -> Register:
+        register = self.view(node)[0]
+        if register.name in ("rip", "cs"):
+            raise self.test.error(node, f"`{node}` needs code addresses, which are not modelled")
+        return register
+
+    def address(self, node: Tree[Any], is_access: bool = True) -> Operand:
+        offset, base, index, scale = (
+            parts(node) if node.data == "indexed" else (None, parts(node)[0], None, None)
+        )
+        start: Operand
+        if base.startswith("%") or (self.test.dialect is Dialect.X86 and self.find_register(base)):
+            start = self.symbols.register(self.general_register(base))
+        else:
+            location = self.symbols.location(str(base))
+            start = self.symbols.address(location)
+            if is_access:
+                self.note_size(location, base)
+        if offset is None and index is None:
+            return start
+
+        total = self.temporary("address")
+        self.assign(total, Expression(start, Operator.ADD, self.constant(offset) if offset else 0))
+        if index is not None:
+            shift = {1: 0, 2: 1, 4: 2, 8: 3}.get(self.constant(scale) if scale else 1)
+            if shift is None:
+                raise self.test.error(scale or node, "a scale is 1, 2, 4 or 8")
+            scaled = Expression(self.register(index), Operator.SHL, shift)
+            self.assign(total, Expression(total, Operator.ADD, self.scratch(scaled)))
+        return total
+
+    def note_size(self, location: Location, at: Token) -> None:
+        is_narrow = self.bits < self.test.types.get(location, INT).bits
+        narrow = Type(self.bits, signed=False)
+        initial = self.symbols.initial(location)
+        if self.sizes.setdefault(location, self.bits) != self.bits or (
+            is_narrow and narrow.wrap(initial) != initial
+        ):
+            cause = f"`{self.name}` accesses `{at}` at mixed sizes, which is not modelled"
+            raise self.test.error(at, cause)
+        if is_narrow:
+            self.symbols.types[location] = narrow  # its other bytes stay 0
+
+    def scratch(self, value: Expression) -> Reg:
+        return self.assign(self.temporary("scratch"), value)
+
+    def sized(self, a: Operand, operator: Operator = Operator.COPY, b: Operand = 0) -> Expression:
+        return Expression(a, operator, b, self.bits)
+
+    def read(self, place: _Argument) -> Operand:
+        if isinstance(place, _InMemory):
+            opcode = Opcode.READ_CRASH if self.is_observer else Opcode.LOAD
+            self.emit(opcode, place.address, destination=self.temporary("old"))
+            return self.temporary("old")
+        return self.symbols.register(place) if isinstance(place, Register) else place
+
+    def write(self, place: _Argument, value: Expression) -> None:
+        if isinstance(place, int):
+            raise self.wrong_operands()
+        if isinstance(place, _InMemory):
+            self.emit(Opcode.STORE, place.address, value)
+            return
+        register = self.assign(self.symbols.register(place), value)
+        widest = self.widest.get(place, 0)
+        if self.bits < INT.bits and (widest > self.bits or self.symbols.initial(place)):
+            cause = f"`{self.name}` writes part of `{place.name}`; mixed sizes are not modelled"
+            raise self.test.error(self.name, cause)
+        if self.bits < max(widest, self.symbols.types.get(place, INT).bits):
+            self.assign(register, Expression(register, Operator.AND, (1 << self.bits) - 1))
+
+    def flags(self) -> tuple[Reg, Reg]:
+        return self.temporary("left", 1), self.temporary("right")
+
+    def set_flags(self, left: Expression, right: Operand = 0) -> None:
+        if self.needs_flags:
+            self.assign(self.flags()[0], left)
+            self.assign(self.flags()[1], self.sized(right))
+
+    def jump(self, label: Token, operator: Operator, swaps: bool, on_true: bool) -> None:
+        left, right = reversed(self.flags()) if swaps else self.flags()
+        test = Expression(left, operator, right)
+        self.branch(test if on_true else Expression(self.scratch(test), Operator.EQ, 0), label)
+
+    def update(
+        self, target: _Argument, operator: Operator, source: Operand, locked: bool
+    ) -> Operand:
+        """`target = target operator source`, with flags. Returns the old value."""
+        if locked:
+            if not isinstance(target, _InMemory):
+                raise self.wrong_operands()
+            old: Operand = self.temporary("old")
+            self.emit(
+                Opcode.RMW, target.address, self.sized(old, operator, source), self.temporary("old")
+            )
+        else:
+            old = self.read(target)
+        if operator is Operator.SUB:
+            self.set_flags(self.sized(old), source)
+        else:
+            self.set_flags(self.sized(old, operator, source))
+        if not locked:
+            self.write(target, self.sized(old, operator, source))
+        return old
+
+    def binary(self, mnemonic: str, source: _Argument, target: _Argument, *, locked: bool) -> None:
+        if mnemonic in ("xchg", "cmpxchg") and isinstance(source, _InMemory):
+            source, target = target, source  # herd7 writes cmpxchg's operands this way round
+        if mnemonic in ("xchg", "cmpxchg", "xadd") and not isinstance(source, Register):
+            raise self.wrong_operands()
+        value = self.read(source)
+
+        match mnemonic:
+            case "mov":
+                self.write(target, self.sized(value))
+            case "cmp":
+                self.set_flags(self.sized(self.read(target)), value)
+            case "test":
+                self.set_flags(self.sized(self.read(target), Operator.AND, value))
+            case "xchg" if isinstance(target, _InMemory):
+                self.emit(Opcode.RMW, target.address, self.sized(value), self.temporary("old"))
+                self.write(source, self.sized(self.temporary("old")))
+            case "xchg":
+                saved = self.scratch(self.sized(self.read(target)))
+                self.write(target, self.sized(value))
+                self.write(source, self.sized(saved))
+            case "xadd" if isinstance(target, _InMemory):
+                self.write(source, self.sized(self.update(target, Operator.ADD, value, locked)))
+            case "xadd":
+                raise self.wrong_operands()
+            case "cmpxchg":
+                self.compare_and_exchange(target, value, locked)
+            case "shl":
+                count = self.scratch(Expression(value, Operator.AND, max(self.bits, 32) - 1))
+                self.update(target, Operator.SHL, count, locked)
+            case _:
+                self.update(target, _ARITHMETIC[mnemonic], value, locked)
+
+    def compare_and_exchange(self, target: _Argument, value: Operand, locked: bool) -> None:
+        """One that fails only reads. So read first, and discard a run in which that misled us."""
+        accumulator = self.general_register(Token("NAME", "eax"))
+        expected = self.read(accumulator)
+        if locked:
+            self.emit(Opcode.MFENCE)
+        old = self.read(target)
+        self.set_flags(self.sized(expected), old)
+        failed = self.new_label()
+        self.branch(self.sized(old, Operator.NEQ, expected), failed)
+
+        if locked and isinstance(target, _InMemory):
+            self.emit(Opcode.RMW, target.address, self.sized(value), self.temporary("old"))
+        else:
+            self.write(target, self.sized(value))
+        done = self.new_label()
+        self.branch(self.sized(old, Operator.EQ, expected), done)
+        self.branch(Expression(_IMPOSSIBLE), done)
+        self.mark(failed)
+        self.write(accumulator, self.sized(old))
+        self.mark(done)
+
+
+def lower(symbols: Symbols) -> list[Code]:
+    sizes: dict[Location, int] = {}
+    test = symbols.test
+    threads = [_X86(symbols, index, sizes) for index in range(len(test.threads))]
+    if "observer" in test.header and not any(thread.is_observer for thread in threads):
+        cause = f"`Observer={test.header['observer']}` names no thread"
+        raise BadInputError(cause, Place(test.file), "write `Observer=P1`, for instance")
+    return [thread.assemble() for thread in threads]

@@ -1,0 +1,39 @@
+"""The page of `perdure litmus --html`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from perdure.errors import BadInputError
+from perdure.persistency.engines.comparison import Comparison
+from perdure.persistency.explain.figures import figures
+from perdure.persistency.explain.story import Explanation
+from perdure.persistency.litmus import layout
+from perdure.persistency.litmus.question import in_order
+from perdure.report import pages
+
+MAX_STATES = 500
+
+
+def _entry(result: Comparison, explanation: Explanation | None) -> dict[str, Any]:
+    question, found = result.question, result.found
+    states = in_order({state for outcomes in found.values() for state in outcomes.states})
+    satisfying = {state for outcomes in found.values() for state in outcomes.satisfying}
+    return {
+        "result": result,
+        "source": layout.source(question.test),
+        "rows": [
+            (question.show(state), state in satisfying, [state in o.states for o in found.values()])
+            for state in states[:MAX_STATES]
+        ],
+        "unlisted": max(len(states) - MAX_STATES, 0),
+        "figures": figures(explanation) if explanation else [],
+        "remark": explanation.remark if explanation else "",
+    }
+
+
+def render(sections: Sequence[tuple[Comparison | BadInputError, Explanation | None]]) -> str:
+    return pages.render(
+        "litmus.html",
+        tests=[_entry(result, told) for result, told in sections if isinstance(result, Comparison)],
+        refusals=[error for error, _ in sections if isinstance(error, BadInputError)],
+    )

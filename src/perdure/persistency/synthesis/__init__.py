@@ -1,0 +1,130 @@
+"""The smallest tests that tell two models apart."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+from perdure.errors import NoAnswerError
+from perdure.persistency.engines import Options, native
+from perdure.persistency.engines.alloy import predicate
+from perdure.persistency.litmus import parser
+from perdure.persistency.litmus.question import Question
+from perdure.persistency.models import MODELS
+from perdure.persistency.synthesis.sketch import Sketch
+from perdure.tools import alloy
+
+MAX_EXECUTIONS = 20_000
+VARIANTS = "variants"
+
+
+class Side(NamedTuple):
+    """A model, or a variant of TSO-BEP, which only Alloy knows."""
+
+    name: str
+    predicate: str
+    about: str = ""
+
+
+@dataclass(frozen=True)
+class Difference:
+    allows: Side
+    forbids: Side
+    events: int | None  # None if there is no difference within the bound
+    tests: dict[str, str]  # their texts, by name
+
+
+def _sides(name: str, is_x86: bool, root: Path) -> list[Side]:
+    if name != VARIANTS:
+        return [Side(name, predicate(is_x86, name))]
+    text = (root / "specs" / "alloy" / "variants.als").read_text("utf-8")
+    return [
+        Side(re.sub("[A-Z]", r"-\g<0>", word).lower(), word, about)
+        for about, word in re.findall(r"^-- (.*)\npred (\w+) \{", text, re.M)
+    ]
+
+
+def pairs(first: str, second: str, is_x86: bool, root: Path) -> list[tuple[Side, Side]]:
+    """Both ways round."""
+    sides = product(_sides(first, is_x86, root), _sides(second, is_x86, root))
+    return [pair for a, b in sides for pair in ((a, b), (b, a))]
+
+
+def _header(allows: Side, forbids: Side) -> str:
+    lines = [
+        f"Result[{side.name}]: {word}." if side.name in MODELS else f"{verb} if: {side.about}"
+        for side, word, verb in ((allows, "Sometimes", "Allowed"), (forbids, "Never", "Forbidden"))
+    ]
+    return "(* " + "\n   ".join(lines) + " *)"
+
+
+def _pared(sketch: Sketch, model: str, options: Options) -> Sketch | None:
+    """With no more of the condition than the model needs to forbid it.
+
+    None if the model reaches the same values by another execution.
+    """
+
+    def is_forbidden(candidate: Sketch) -> bool:
+        question = Question(parser.parse(candidate.write("Test")), model)
+        return not native.solve(question, options).satisfying
+
+    if not is_forbidden(sketch):
+        return None
+    for fact in sketch.facts:
+        if is_forbidden(smaller := sketch.without(fact)):
+            sketch = smaller
+    return sketch
+
+
+def _tests(
+    instances: Sequence[alloy.Instance], allows: Side, forbids: Side, is_x86: bool, options: Options
+) -> dict[str, str]:
+    """One for each program, whatever the order of its threads and the names of its locations."""
+    if len(instances) > MAX_EXECUTIONS:
+        raise NoAnswerError(f"more than {MAX_EXECUTIONS:,} executions tell the models apart")
+    best: dict[object, Sketch] = {}
+    for whole in sorted({Sketch.of(instance, is_x86) for instance in instances}):
+        sketch = _pared(whole, forbids.name, options) if forbids.name in MODELS else whole
+        if sketch and len(sketch.facts) < len(best.setdefault(sketch.threads, sketch).facts):
+            best[sketch.threads] = sketch
+    if not best:
+        cause = f"{forbids.name} allows in C every test that Alloy made from what it forbids"
+        raise NoAnswerError(cause)
+    stem = next((s.name for s in (allows, forbids) if s.about), f"{allows.name}-not-{forbids.name}")
+    names = [f"{stem}-{n}" for n in range(1, len(best) + 1)]
+    header = _header(allows, forbids)
+    return {name: s.write(name, header) for name, s in zip(names, best.values(), strict=True)}
+
+
+def differences(
+    pairs: Sequence[tuple[Side, Side]], is_x86: bool, max_events: int, options: Options
+) -> Iterator[Difference]:
+    """For each pair, what the first allows and the second forbids."""
+    specs = options.root / "specs" / "alloy"
+
+    def search(
+        queries: Sequence[tuple[tuple[Side, Side], int]], instances: int
+    ) -> list[list[alloy.Instance]]:
+        commands = [
+            f"run {{ is{'X86' if is_x86 else 'Lisa'}Test and {a.predicate} and not {b.predicate} }}"
+            f" for {events} but exactly {events} Event, 0 Int"
+            for (a, b), events in queries
+        ]
+        return alloy.solve(
+            specs / "synthesis.als",
+            commands,
+            specs=specs,
+            timeout=options.timeout,
+            instances=instances,
+            memory_mb=options.max_memory,
+        )
+
+    queries = [(pair, events) for pair in pairs for events in range(max_events, 0, -1)]
+    smallest = dict(q for q, found in zip(queries, search(queries, 1), strict=True) if found)
+    every = search(list(smallest.items()), MAX_EXECUTIONS + 1) if smallest else []
+    found = dict(zip(smallest, every, strict=True))
+    for pair in pairs:
+        tests = _tests(found[pair], *pair, is_x86, options) if pair in found else {}
+        yield Difference(*pair, smallest.get(pair), tests)

@@ -1,0 +1,1 @@
+"""Results as tables, plots, JSON and pages. Nothing here knows a subject."""

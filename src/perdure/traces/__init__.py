@@ -1,1 +1,0 @@
-"""Behaviours of the TLA+ specs, and running the C code through them."""

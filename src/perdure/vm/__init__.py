@@ -1,0 +1,1 @@
+"""Virtual memory: devirtualized memory, and the paging policies built on its C model."""

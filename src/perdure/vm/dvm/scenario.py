@@ -1,0 +1,221 @@
+"""Reading a scenario of mappings and accesses, which docs/dvm.md describes."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from perdure.errors import BadInputError, Place, suggest
+from perdure.vm.dvm.library import PAGE_BYTES, Kind, Permission, Placement, Status
+from perdure.vm.dvm.machine import DEFAULT_MEMORY, MAX_MEMORY, MIN_MEMORY
+from perdure.vm.dvm.words import Words
+
+FIRST_PROCESS = "main"
+MAX_CHARACTERS = 10_000_000
+MAX_PROCESSES = 256
+MAX_ACCESSES = 10_000_000
+
+PERMISSIONS = {
+    "none": Permission.NONE,
+    "r": Permission.READ_ONLY,
+    "rw": Permission.READ_WRITE,
+    "rx": Permission.READ_EXECUTE,
+}
+OUTCOMES = {
+    Status.OK: "ok",
+    Status.UNMAPPED: "unmapped",
+    Status.DENIED: "denied",
+    Status.INVALID: "EINVAL",
+    Status.NO_MEMORY: "ENOMEM",
+    Status.OCCUPIED: "EEXIST",
+    Status.NO_PROCESS: "ESRCH",
+}
+_STATUSES = {name.lower(): status for status, name in OUTCOMES.items()}
+_COMMANDS = (
+    *("memory", "spawn", "fork", "exit", "mmap", "munmap", "mprotect"),
+    *("read", "write", "execute"),
+)
+
+
+class Address(NamedTuple):
+    region: str | None
+    offset: int
+
+
+class Start(NamedTuple):
+    child: str
+    is_fork: bool
+
+
+class End(NamedTuple):
+    pass
+
+
+class Map(NamedTuple):
+    region: str
+    size: int
+    permission: Permission
+    placement: Placement
+    at: Address
+
+
+class Unmap(NamedTuple):
+    address: Address
+    size: int
+
+
+class Protect(NamedTuple):
+    address: Address
+    size: int
+    permission: Permission
+
+
+class Touch(NamedTuple):
+    kind: Kind
+    address: Address
+    value: int
+    size: int
+    step: int
+    times: int
+    is_random: bool
+
+
+Action = Start | End | Map | Unmap | Protect | Touch
+
+
+@dataclass(frozen=True)
+class Line:
+    place: Place
+    text: str
+    process: str
+    action: Action
+    expected: Status | None
+    expected_value: int | None
+
+
+@dataclass
+class Scenario:
+    name: str
+    memory: int = DEFAULT_MEMORY
+    lines: list[Line] = field(default_factory=list)
+
+
+def parse(text: str, file: str) -> Scenario:
+    reader = _Reader(Scenario(file))
+    for number, line in enumerate(text.split("\n"), 1):
+        place = Place(file, number)
+        if (words := Words(line, place)).text:
+            reader.read(words, place)
+    if not reader.scenario.lines:
+        raise BadInputError("it has no calls or accesses", Place(file), "try `mmap heap 1G rw`")
+    return reader.scenario
+
+
+class _Reader:
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario = scenario
+        self._has_memory = False
+        self._sizes: dict[str, int] = {}  # of regions
+        self._is_running = {FIRST_PROCESS: True}
+        self._accesses = 0
+
+    def read(self, words: Words, place: Place) -> None:
+        process = words.name("a process") if words.peek(1) == ":" else FIRST_PROCESS
+        if process not in self._is_running:
+            hint = f"start it with `spawn` or `fork`; {suggest(process, self._is_running)}"
+            raise words.error(f"there is no process `{process}`", hint)
+        words.accept(":")
+        command = words.keyword("a command", _COMMANDS)
+        if not self._is_running[process] and command != "spawn":
+            raise words.error(f"the process `{process}` has exited")
+        if command == "memory":
+            self._memory(words)
+        else:
+            action = self._action(command, words, process)
+            expected = self._expectation(words, action)
+            self.scenario.lines.append(Line(place, words.text, process, action, *expected))
+        words.finish()
+
+    def _memory(self, words: Words) -> None:
+        if self.scenario.lines or self._has_memory:
+            raise words.error("`memory` may come only once, before any other command")
+        self._has_memory = True
+        self.scenario.memory = words.number("the size of memory", MIN_MEMORY, MAX_MEMORY)
+
+    def _action(self, command: str, words: Words, process: str) -> Action:
+        match command:
+            case "spawn" | "fork":
+                return Start(self._new_process(words), command == "fork")
+            case "exit":
+                self._is_running[process] = False
+                return End()
+            case "mmap":
+                return self._map(words)
+            case "munmap":
+                return Unmap(*self._range(words))
+            case "mprotect":
+                return Protect(*self._range(words), self._permission(words))
+        return self._touch(Kind[command.upper()], words)
+
+    def _new_process(self, words: Words) -> str:
+        name = words.name("a name for the process")
+        if name in self._is_running:
+            raise words.error(f"there has already been a process `{name}`")
+        if len(self._is_running) == MAX_PROCESSES:
+            raise words.error(f"a scenario may have at most {MAX_PROCESSES} processes")
+        self._is_running[name] = True
+        return name
+
+    def _map(self, words: Words) -> Map:
+        region = words.name("a name for the region")
+        size, permission = words.number("a size"), self._permission(words)
+        placement, at = Placement.IDENTITY, Address(None, 0)
+        if words.accept("demand"):
+            placement = Placement.DEMAND
+        elif words.accept("at"):
+            placement, at = Placement.FIXED, self._address(words)
+        self._sizes[region] = size
+        return Map(region, size, permission, placement, at)
+
+    def _touch(self, kind: Kind, words: Words) -> Touch:
+        address = self._address(words)
+        value = words.number("a value") if kind is Kind.WRITE and words.has_number() else 1
+        size = words.number("a size", least=1) if words.accept("over") else None
+        step = words.number("a step", least=1) if size and words.accept("step") else PAGE_BYTES
+        is_random = bool(size) and words.accept("random")
+        times = words.number("a count", least=1) if is_random else -(-(size or 1) // step)
+        self._accesses += times
+        if self._accesses > MAX_ACCESSES:
+            raise words.error(
+                f"a scenario may make at most {MAX_ACCESSES:,} accesses",
+                "use a longer `step`, or `random` with a count",
+            )
+        return Touch(kind, address, value, size or 1, step, times, is_random)
+
+    def _permission(self, words: Words) -> Permission:
+        return PERMISSIONS[words.keyword("a permission", PERMISSIONS)]
+
+    def _address(self, words: Words) -> Address:
+        region, offset = None, 0
+        if words.has_number():
+            offset = words.number("an address")
+        elif (region := words.name("an address or a region")) not in self._sizes:
+            hint = suggest(region, self._sizes) if self._sizes else "make it with `mmap`"
+            raise words.error(f"there is no region `{region}`", hint)
+        while sign := words.accept("+") or -words.accept("-"):
+            offset += sign * words.number("an offset")
+        return Address(region, offset)
+
+    def _range(self, words: Words) -> tuple[Address, int]:
+        """With no size, the rest of the region."""
+        address = self._address(words)
+        if address.region and not words.has_number():
+            rest = self._sizes[address.region] - address.offset
+            if address.offset >= 0 and rest > 0:
+                return address, rest
+        return address, words.number("a size")
+
+    def _expectation(self, words: Words, action: Action) -> tuple[Status | None, int | None]:
+        if not words.accept("expect"):
+            return None, None
+        if words.has_number() and isinstance(action, Touch) and action.kind is Kind.READ:
+            return Status.OK, words.number("a value")
+        return _STATUSES[words.keyword("an outcome", _STATUSES)], None

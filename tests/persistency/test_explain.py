@@ -1,0 +1,74 @@
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from perdure.errors import NoAnswerError
+from perdure.persistency.engines import Options, native
+from perdure.persistency.explain import explain, forbidden
+from perdure.persistency.litmus import generate, parser
+from perdure.persistency.litmus.condition import Quantifier
+from perdure.persistency.litmus.question import Question
+
+
+def test_a_forbidden_outcome_gets_its_cycle(perdure, write, publish):
+    assert perdure("litmus", write(publish), "--explain").stdout.endswith("""
+Forbidden by tso-bep, since each of these must come before the next:
+  P0: w[] data 1 persists
+    | ehb: an earlier epoch persists first (3.8)
+  P0: w[] flag 1 persists
+    | it survives
+  CRASH
+    | the crash loses the store
+  P0: w[] data 1 persists, where this began
+
+""")
+
+
+def test_an_allowed_outcome_gets_its_run(perdure, write, publish):
+    done = perdure("litmus", write(publish.replace("ofence", "mfence")), "--explain", "--json")
+    (case,) = json.loads(done.stdout)["tests"][0]["explanation"]["cases"]
+    assert case["steps"][-4:] == [
+        "P0: w[] flag 1 persists",
+        "CRASH, with data=1 flag=1 visible",
+        "  persisted: data=0 flag=1",
+        "  lost: P0: w[] data 1",
+    ]
+
+
+def test_values_that_no_code_gives(perdure, write, publish):
+    done = perdure("litmus", write(publish.replace("r1=1", "r1=5")), "--explain")
+    assert "the code gives no such values" in done.stdout
+
+
+def test_drawings(perdure, write, publish, tmp_path):
+    name = '<b>&"\\N'
+    text = publish.replace("Publish", name)
+    perdure("litmus", write(text, "a/t.litmus"), write(text, "b/t.litmus"), "--svg", "out")
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["t.2.svg", "t.svg"]
+    words = [e.text for e in ElementTree.parse(tmp_path / "out/t.svg").iterfind(".//{*}text")]
+    assert f"{name}: forbidden under tso-bep" in words
+    assert words[words.index("w[] data 1") + 1] == "lost"
+    assert words[words.index("w[] flag 1") + 1] == "survives"
+    assert "ehb" in words
+
+
+def test_threads_are_drawn_from_left_to_right(perdure, root, tmp_path):
+    perdure("litmus", root / "litmus/tso-bep/threads/Fig3.4+flag.litmus", "--svg", "out")
+    (drawing,) = (tmp_path / "out").iterdir()
+    x = {e.text: float(e.get("x")) for e in ElementTree.parse(drawing).iterfind(".//{*}text")}
+    assert x["P0"] < x["P1"] < x["P2"]
+
+
+@pytest.mark.parametrize("model", ["tso-bep", "strict", "px86"])
+def test_cycles_rule_out_exactly_what_the_machine_cannot_reach(root, model):
+    tests = [parser.load(path) for path in sorted((root / "litmus").glob("[tp]*/**/*.litmus"))]
+    tests += [parser.parse(make(n)) for make in (generate.lisa, generate.x86) for n in range(25)]
+    for question in (Question(test, model) for test in tests):
+        truth = question.test.quantifier is not Quantifier.FORALL
+        outcomes = native.solve(question, Options())
+        is_allowed = bool(outcomes.satisfying if truth else outcomes.states - outcomes.satisfying)
+        assert explain(question, Options()).is_allowed == is_allowed
+        if is_allowed:
+            with pytest.raises(NoAnswerError, match="no cycle"):
+                forbidden.explain(question, truth)
