@@ -16,15 +16,16 @@ Module TsoBep.
 
   (** * The machine and the axioms *)
 
-  (** For any number of threads and any finite run, whatever a crash of the machine
-      leaves, the axioms allow. *)
+  (** For any number of threads and any finite run from reset, whatever a crash of the
+      machine leaves, the axioms allow. *)
   Theorem crash_states_are_allowed B steps m :
     run B reset steps m →
     ∃ actions at_end, (∀ t, actions_of t steps = actions !!! t) ∧
       axioms_allow B actions (Observation (image B m) (visible B m) at_end).
   Proof. apply Soundness.crash_states_are_allowed. Qed.
 
-  (** They allow it together with all that the rest of the run would have seen. *)
+  (** If the run goes on until its store buffers are empty, they allow the crash together
+      with all that the rest of the run sees. *)
   Theorem soundness B actions o : machine_allows B actions o → axioms_allow B actions o.
   Proof. apply Soundness.soundness. Qed.
 
@@ -34,8 +35,8 @@ Module TsoBep.
 
   (** * Fences *)
 
-  (** If a store after an ofence or a dfence has persisted, so has each of its thread's
-      persistent stores before the fence. *)
+  (** In any run from reset, if a store after an ofence or a dfence has persisted, so has
+      each of its thread's persistent stores before the fence. *)
   Theorem ofence_orders B steps m t i j k a x f :
     run B reset steps m → i < j < k →
     actions_of t steps !! i = Some a → stores_to a x → volatile B x = false →
@@ -55,7 +56,8 @@ Module TsoBep.
       image zeroed m Publish.data = 0%Z ∧ image zeroed m Publish.flag = 1%Z.
   Proof. apply Witnesses.mfence_orders_nothing. Qed.
 
-  (** Once a thread has passed a dfence, each of its persistent stores before it has persisted. *)
+  (** In any run from reset, once a thread has passed a dfence, each of its persistent stores
+      before it has persisted. *)
   Theorem dfence_persists B steps m t i j a x :
     run B reset steps m → i < j →
     actions_of t steps !! i = Some a → stores_to a x → volatile B x = false →
@@ -63,7 +65,7 @@ Module TsoBep.
     (t, i) ∈ persisted m.
   Proof. intros. by eapply Fences.dfence_persists. Qed.
 
-  (** A thread can always pass a dfence, with no help from any other. *)
+  (** From any reachable state a thread can pass a dfence, with no help from any other. *)
   Theorem dfence_completes B m t :
     reachable B m →
     ∃ steps m', run B m steps m' ∧ silent steps ∧ enabled B m' (Act t (Fence Dfence)).
@@ -83,8 +85,9 @@ Module TsoBep.
 
   (** * Figure 3.4 of Haria 2019 *)
 
-  (** If the third thread's pointer survives, so does the first thread's data, however long
-      the threads spin and even if the flags are volatile. *)
+  (** Let memory start as zeros, and the data's location be persistent. Under the axioms, if
+      the third thread's pointer survives, so does the first thread's data, however long the
+      threads spin and even if the flags are volatile. *)
   Theorem figure_3_4 B spins1 spins2 o :
     (∀ x, initial B x = 0%Z) → volatile B Figure34.data = false →
     axioms_allow B (Figure34.actions spins1 spins2) o →
@@ -99,8 +102,8 @@ Module TsoBep.
 
   (** * The engine *)
 
-  (** For every litmus program, [--engine coq] lists exactly the results that it has on the
-      machine, which are those that it has under the axioms. *)
+  (** For every litmus program, with its bound on loops, [--engine coq] lists exactly the
+      results that it has on the machine, which are those that it has under the axioms. *)
   Theorem enumerator_is_exact (hash : Search.hasher) P r :
     (r ∈ Enumerator.enumerate P ↔ yields P machine_allows r) ∧
     (r ∈ Enumerator.enumerate P ↔ yields P axioms_allow r).
@@ -117,18 +120,21 @@ Module Durability.
 
   (** * The logic *)
 
-  (** What the logic proves holds of every run of the machine, through any number of
-      crashes, those during recovery included. Only the premise is defined with Iris. *)
+  (** What the logic proves holds of every run of one thread from memory that meets [safe],
+      through any number of crashes, those during recovery included. Only the premise is
+      defined with Iris. *)
   Theorem adequacy {note job A} (main : job → program note A) safe post :
     Assertions.provable main safe post → crash_safe main safe post.
   Proof. apply Adequacy.adequacy. Qed.
 
-  (** Safety is not bought by stopping: if the power stays on, any run can reach its end. *)
+  (** Safety is not bought by stopping: from any state that can arise, if the power stays on,
+      the run can reach its end. *)
   Theorem never_stuck {note job A} (main : job → program note A) base w :
     arises main base w → ∃ w' result, rtc proceeds w w' ∧ still_to_run w' = Return result.
   Proof. apply Termination.never_stuck. Qed.
 
-  (** With an ofence, a flag never survives without its data, and only 42 is ever told. *)
+  (** With an ofence, and from memory in which a raised flag has its data, the flag never
+      survives without the data, and only 42 is ever told. *)
   Theorem publishing_is_safe : crash_safe (publisher Ofence) published (λ _ _ _, True).
   Proof. apply adequacy, Tutorial.publisher_provable. Qed.
 
@@ -141,15 +147,17 @@ Module Durability.
 
   (** * MOD *)
 
-  (** For any functional application, pool and allocator, any updates and any crashes,
-      recovery finds exactly a committed state. It lacks at most the last update that
-      returned, and nothing from before a sync or a recovery. *)
+  (** Take one writer, a functional application whose roots start empty, a formatted heap,
+      and a commit that frees old nodes after the next fence. For any pool and allocator, any
+      updates and any power failures, recovery finds exactly a committed state. It lacks at
+      most the last update that returned, and nothing from before a sync or a recovery. *)
   Theorem mod_is_failure_atomic L App first :
     functional App → shape App first = replicate (slots L) Null → failure_atomic L App AfterNextFence first.
   Proof. apply Atomicity.mod_failure_atomic. Qed.
 
-  (** Recovery and sync free all that the roots do not reach, and nothing else.
-      After an update, part of it may be retired instead. *)
+  (** On the same premises, when the client returns after a recovery or a sync, all that the
+      roots do not reach is free, and nothing else. After an update, part of it may be
+      retired instead. *)
   Theorem mod_collects_exactly L App first base w st :
     functional App → shape App first = replicate (slots L) Null →
     formatted L base → arises (client L App AfterNextFence) base w → still_to_run w = Return st →
@@ -164,7 +172,8 @@ Module Durability.
     auto using Instances.stack_functional, Instances.search_tree_functional, Instances.siblings_functional.
   Qed.
 
-  (** So they meet both premises above, and all three commits are atomic on them. *)
+  (** So with one functional type at each root, starting empty, all three commits are atomic:
+      again for one writer, a formatted heap, and freeing after the next fence. *)
   Theorem datatypes_are_failure_atomic L D :
     functional_datatype D →
     failure_atomic L (one_at_each_root D) AfterNextFence (replicate (slots L) (empty_value D)).
@@ -225,8 +234,9 @@ Module Durability.
 
   (** * The commit as printed *)
 
-  (** Figure 4.9a frees the old version at once. Insert 1, sync, insert 2, begin to insert
-      3, and crash: recovery finds a tree with only 3 in it, which no update ever made. *)
+  (** Figure 4.9a frees the old version at once, and here the allocator reuses it before the
+      next fence. Insert 1, sync, insert 2, begin to insert 3, and crash: recovery finds a tree
+      with only 3 in it, which no update ever made. *)
   Theorem printed_commit_is_not_atomic :
     let L := Layout 1 5 6 in let App := one_at_each_root (search_tree 8) in
     can_tell (client L App AsPrinted) blank
@@ -242,13 +252,15 @@ Module Dvm.
   Import Noninterference VmWitnesses.
   #[local] Open Scope N_scope.
 
-  (** After any edits, wherever its tables lie, a walk of a compact table agrees with the flat map. *)
+  (** After any edits, if memory holds the compact table, wherever that lies, a walk for a page
+      in the lower half of the address space agrees with the flat map. *)
   Theorem walk_is_flat_map edits memory root v :
     stores_space memory root (space_of edits) → v < page_limit →
     walk memory root v = flat_map_of edits v.
   Proof. apply walk_flat. Qed.
 
-  (** So does a walk through a coherent AVC, behind a coherent bitmap. Either may be empty. *)
+  (** On the same premises, so does a walk through a coherent AVC, behind a coherent bitmap.
+      Either may be empty. *)
   Theorem cached_walk_is_flat_map edits memory root cache bitmap v :
     stores_space memory root (space_of edits) → v < page_limit →
     coherent cache memory → bitmap_coherent bitmap (flat_map_of edits) →
@@ -284,11 +296,14 @@ Module Dvm.
   Proof. cbv zeta. run. Qed.
 
   Section any_run.
-    (** Any lawful policy, with or without the bitmap and preload, after any operations. *)
+    (** The premises of this section: a sound design, whose policy is lawful and whose layout
+        stores the tables intact, and a state reached from power-on by any operations, each of
+        them atomic. The design may have the bitmap and preload, or not. *)
     Context (D : design) (s : state D) (Hsound : sound D) (Hreachable : reachable s).
     #[local] Set Default Proof Using "All".
 
-    (** The IOMMU, from its tables and caches alone, says just what the kernel intends. *)
+    (** For a page in the lower half of the address space, the IOMMU, from its tables and
+        caches alone, says just what the kernel intends. *)
     Theorem hardware_follows_kernel p v :
       v < page_limit → translate (mmu s) p v = intended (mappings (os s) !! (p, v)).
     Proof. by apply translate_reachable. Qed.
@@ -310,7 +325,8 @@ Module Dvm.
       data s' (Frame f) = contents s k ∨ data s' (Frame f) = λ _, 0.
     Proof. by apply cleared_first. Qed.
 
-    (** Nothing done by or for another process, and no swapping, changes what a page holds. *)
+    (** What a page holds changes only by its own process's accesses, munmap or exit, or the
+        fork that creates that process. Other processes and swapping leave it alone. *)
     Theorem integrity op p v o :
       affected op ≠ Some p → contents (operate s op) (p, v) o = contents s (p, v) o.
     Proof. intros. by apply others_unaffected. Qed.
@@ -321,7 +337,7 @@ Module Dvm.
     Proof. by apply frames_accounted. Qed.
   End any_run.
 
-  (** DVM with a buddy allocator of any size is such a design. *)
+  (** DVM with a buddy allocator, over any power of two of frames, is such a design. *)
   Example dvm_is_sound order bitmap preload : sound (design_of (buddy_policy order) bitmap preload).
   Proof. apply sound_design_of, lawful_buddy. Qed.
 
@@ -336,8 +352,11 @@ Module Dvm.
     resident s (0, 0) 0 ∧ resident s (1, 0) 0.
   Proof. split; unfold resident; run. Qed.
 
-  (** Without preload, all that insiders observe, the caches' footprint included, is the same
-      whatever memory held at first and whatever the outsiders store. *)
+  (** In a sound design without preload, all that insiders observe, the caches' footprint
+      included, is the same whatever memory held at first and whatever the outsiders store,
+      provided that the runs are [alike]. That is, they have the same operations but for the
+      words that outsiders store; no outsider lets a word that it loads choose an access, or
+      uses tables of its own; and no outsider forks an insider. *)
   Theorem noninterference D insider garbage garbage' ops ops' :
     sound D → preloads D = false → Forall2 (alike insider) ops ops' →
     observed insider (after D garbage ops) = observed insider (after D garbage' ops').
@@ -348,14 +367,15 @@ Module Dvm.
     Forall2 (alike (D := D) only_1) (meltdown secret) (meltdown secret').
   Proof. apply alike_meltdown. Qed.
 
-  (** With preload, noninterference is false. *)
+  (** With preload, noninterference is false. The thesis expects as much, and leaves preload
+      out of its default design (section 5.3). *)
   Theorem preload_breaks_noninterference :
     ∃ D insider ops ops',
       sound D ∧ Forall2 (alike insider) ops ops' ∧
       observed insider (after D dirty ops) ≠ observed insider (after D dirty ops').
   Proof. apply preload_interferes. Qed.
 
-  (** One attack learns the whole word. *)
+  (** With preload, on a machine of four frames, one attack learns the whole word. *)
   Theorem preload_reveals_the_secret secret secret' :
     let footprint w := observed only_1 (after (small_dvm false true) dirty (meltdown w)) in
     footprint secret = footprint secret' → secret = secret'.
@@ -380,12 +400,14 @@ End Dvm.
 Module Paging.
   Import Noninterference VmWitnesses PagingScenarios PolicyLaws StackDistance.
 
-  (** Isolation holds for any policy that meets the interface. So does all else in [Dvm]. *)
+  (** With any lawful policy and the layout of [design_of], every reachable state is isolated.
+      Such a design is sound, which is what the other theorems of [Dvm] ask of it. *)
   Theorem any_lawful_policy_isolates P bitmap preload (s : state (design_of P bitmap preload)) :
     lawful P → reachable s → isolated s.
   Proof. intros. apply Dvm.isolation; auto using sound_design_of. Qed.
 
-  (** User-mode page management, colors and trays, and PATH all meet it, at any size. *)
+  (** User-mode page management, colors and trays, and PATH are all lawful, for any order of
+      buddy allocator and any number of trays. *)
   Theorem three_policies_are_lawful order trays :
     lawful (user_policy order) ∧ lawful (tray_policy order trays) ∧ lawful (path_policy order).
   Proof. auto using lawful_user, lawful_trays, lawful_path. Qed.
@@ -398,15 +420,16 @@ Module Paging.
     replicate 3 [Some 0; None; Some 0; Some 42]%N.
   Proof. run. Qed.
 
-  (** Whatever a process writes in its own tables, an access through them, and the walk
-      itself, reach only frames that it was granted. *)
+  (** In a reachable state of a sound design, whatever a process writes in its own tables, an
+      access through them, and the walk itself, reach only frames that it was granted. *)
   Theorem user_tables_are_confined D (s : state D) p root q :
     sound D → reachable s →
     ∃ events, log (operate s (UserAccess p root q)) = events ++ log s ∧
       ∀ p' kind f o, Reached p' kind f o ∈ events → p' = p ∧ granted s p kind f.
   Proof. intros. by apply user_access_confined. Qed.
 
-  (** Those tables do work: the access goes to the page that they name. *)
+  (** On the same premises, those tables do work: if they permit the access, it is answered as
+      an access to the page that they name. *)
   Theorem user_tables_translate D (s : state D) p root kind v o w named :
     sound D → reachable s → checked (walk (user_tables s p) root v) kind = Some named →
     head (log (operate s (UserAccess p root (Request kind v o w)))) =
@@ -417,13 +440,13 @@ Module Paging.
   Example a_hostile_table : (λ v, last (answers _ (hostile v))) <$> [3; 0]%N = [Some (Some 0%N); Some None].
   Proof. run. Qed.
 
-  (** One pass with the stack gives exactly LRU's misses at every size. With ranks counted in
-      groups, it does so at every multiple of the group. *)
+  (** From an empty memory, one pass with the stack gives exactly LRU's misses at every size. With
+      ranks counted in groups of one page or more, it does so at every multiple of the group. *)
   Theorem stack_gives_lru_misses group j (trace : list N) resident misses :
     0 < group → lru (group * j) trace resident misses → misses = curve group j trace.
   Proof. apply lru_curve. Qed.
 
-  (** LRU can run any trace in any room. *)
+  (** LRU can run any trace in one frame or more. *)
   Example lru_always_runs room (trace : list N) :
     0 < room → ∃ resident misses, lru room trace resident misses.
   Proof. apply lru_total. Qed.
@@ -433,7 +456,8 @@ Module Paging.
     rank x (lru_stack trace) = size (list_to_set (since x trace) : gset N).
   Proof. apply rank_distinct. Qed.
 
-  (** When a page moves to the top, the ranks above it increase, as in Algorithm 1. None decreases. *)
+  (** When a page moves to the top, each other page in the stack rises by one rank if it was
+      above, as in Algorithm 1, and otherwise keeps its rank. *)
   Theorem ranks_above_increase (x y : N) trace :
     y ∈ trace → y ≠ x →
     let before z := rank z (lru_stack trace) in
