@@ -9,6 +9,14 @@ from perdure.evidence.claim import Edit
 from perdure.evidence.inputs import SOURCE_FOLDERS
 
 
+def _with_links(file: Path, root: Path) -> list[Path]:
+    """A TLA+ module is linked into each folder that uses it, and a copy has files for links."""
+    if file.suffix != ".tla":
+        return [file]
+    namesakes = (path for path in root.rglob("*.tla") if path.name == file.name)
+    return [path for path in namesakes if path.read_bytes() == file.read_bytes()]
+
+
 def edited_copy(root: Path, edits: Sequence[Edit], copy: Path) -> Path:
     for folder in SOURCE_FOLDERS:
         if (root / folder).is_dir():
@@ -23,5 +31,6 @@ def edited_copy(root: Path, edits: Sequence[Edit], copy: Path) -> Path:
                 f"a claim edits `{edit.old}`, which occurs {count} times, not once",
                 Place(edit.file),
             )
-        path.write_text(text.replace(edit.old, edit.new), "utf-8")
+        for same in _with_links(path, copy):
+            same.write_text(text.replace(edit.old, edit.new), "utf-8")
     return copy

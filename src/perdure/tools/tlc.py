@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from perdure.errors import NoAnswerError
+from perdure.errors import BadInputError, NoAnswerError, Place
 from perdure.tools import process
 from perdure.tools.catalog import JAVA, TLC
 
@@ -24,6 +24,25 @@ class Report:
     printed: str  # by the spec itself
 
 
+def _library(module: Path, specs: Path) -> str:
+    """The folders in which TLC is to look for the modules that this one needs.
+
+    A folder links to the modules that it borrows, so that plain TLC finds them. Copying the tree
+    can make a link a file of its own, and then an edit to one of the two must not go unchecked.
+    """
+    paths = sorted(specs.rglob("*.tla"), key=lambda path: path.parent)
+    originals: dict[str, Path] = {}
+    for path in paths:
+        original = originals.setdefault(path.name, path)
+        if path.parent == module.parent and path.read_bytes() != original.read_bytes():
+            raise BadInputError(
+                f"this should be the same module as {original}, but the two differ",
+                Place(str(path)),
+                hint="copy the one that you edited over the other",
+            )
+    return os.pathsep.join(dict.fromkeys(str(path.parent) for path in paths))
+
+
 def check(
     module: Path,
     config: str,
@@ -39,7 +58,7 @@ def check(
 
     For a run of a few seconds, `is_brief` halves the work by leaving Java's optimiser out.
     """
-    library = os.pathsep.join(sorted({str(path.parent) for path in specs.rglob("*.tla")}))
+    library = _library(module, specs)
     with process.scratch() as folder:
         # TLC looks for the configuration beside the module, and writes there.
         (folder / module.name).write_bytes(module.read_bytes())

@@ -1,4 +1,4 @@
-"""The TLA+ machines, run by TLC through specs/tla/traces/. Only numbers reach TLC from a trace."""
+"""The TLA+ machines, run by TLC through specs/tla/hops/. Only numbers reach TLC from a trace."""
 
 import functools
 import re

@@ -1,0 +1,1 @@
+../TsoBep.tla

@@ -1,0 +1,1 @@
+../dvm/Frames.tla
