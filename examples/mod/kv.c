@@ -102,7 +102,7 @@ int main(int argc, char **argv)
         enum mod_status closed = mod_close(heap);
         status = status ? status : closed;
     }
-    if (!status && fflush(stdout) != 0)
+    if (!status && (fflush(stdout) != 0 || ferror(stdout)))
         status = MOD_SYSTEM;
     if (status)
         fprintf(stderr, "kv: %s: %s\n", argv[1],

@@ -54,6 +54,11 @@ if(PERDURE_TESTS)
     perdure_test(mod_file_test perdure::mod -Wl,--wrap=msync)
     target_sources(mod_file_test PRIVATE ${helpers}/sample.c)
     target_compile_definitions(mod_file_test PRIVATE VERSION_1_HEAP="${helpers}/version-1.heap")
+    perdure_test(mod_process_test perdure::mod Threads::Threads -Wl,--wrap=open,--wrap=pmem2_map_new)
+    perdure_test(mod_disk_test perdure::mod)
+    foreach(test mod_process_test mod_disk_test)
+        target_compile_definitions(${test} PRIVATE _GNU_SOURCE)
+    endforeach()
 
     # Other commands build these. Here they get the compiler's warnings, and clang-tidy.
     file(GLOB others checks/*.c ${helpers}/fuzz_open.c ../../examples/mod/*.c ../../benchmarks/mod/*.c)

@@ -146,6 +146,7 @@ void mod_commit_changes(struct mod_heap *heap)
         }
     }
     node_id log = roots > 1 ? shadow_log(heap, roots) : 0;
+    mod_shadow_prepare(heap);
     if (heap->failure)
         return;
 

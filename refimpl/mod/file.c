@@ -1,5 +1,6 @@
 /* The heap's file: locking it, creating a heap in it, and checking its header. */
-#include "heap.h"
+#include "disk.h"
+#include "process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -66,30 +67,51 @@ static enum mod_status read_header(int file, struct header *header)
     return (uint64_t)info.st_size < header->size ? MOD_TRUNCATED : MOD_OK;
 }
 
+/* Sets `*file` before any thread can fork, so that a child knows to close it. */
+static bool open_into(int *file, const char *path, int flags)
+{
+    if (!mod_process_enter())
+        return false;
+    *file = open(path, flags | O_CLOEXEC | O_NOCTTY, 0666);
+    mod_process_leave();
+    return *file >= 0;
+}
+
 static bool sync_folder_of(const char *path)
 {
     char *real = realpath(path, NULL);
-    int folder = real ? open(dirname(real), O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    int folder = -1;
+    bool is_open = real && open_into(&folder, dirname(real), O_RDONLY | O_DIRECTORY);
     free(real);
-    if (folder < 0)
+    if (!is_open)
         return false;
     bool synced = fsync(folder) == 0;
     close(folder);
     return synced;
 }
 
-/* With its blocks allocated, no store to the file can fault for lack of space. */
 static bool size_file(int file, const char *path, off_t size)
 {
     if (ftruncate(file, size) != 0)
         return false;
-    int error = posix_fallocate(file, 0, size);
-    if (error) {
+    if (!mod_disk_reserve(file, (uint64_t)size)) {
+        int error = errno;
         (void)!ftruncate(file, 0); /* give back what it did take */
         errno = error;
         return false;
     }
     return fsync(file) == 0 && sync_folder_of(path);
+}
+
+static enum mod_status map_heap(struct mod_heap *heap, size_t size)
+{
+    if (!mod_process_enter()) /* libpmem2 reads files in /sys */
+        return MOD_SYSTEM;
+    enum mod_status status = mod_medium_map(&heap->medium, heap->file, size);
+    mod_process_leave();
+    if (!status && heap->medium.uses_msync)
+        heap->medium.may_copy_on_write = mod_disk_may_copy_on_write(heap->file);
+    return status;
 }
 
 static void store_magic(struct medium *medium, uint64_t magic)
@@ -104,7 +126,7 @@ static void format(struct mod_heap *heap, const struct header *header)
 {
     struct medium *medium = &heap->medium;
     store_magic(medium, MAGIC_UNFINISHED);
-    if (medium->failed)
+    if (!medium_prepare(medium, medium->base, sizeof *header))
         return;
 
     size_t skipped = sizeof header->magic;
@@ -138,8 +160,7 @@ enum mod_status mod_file_open(struct mod_heap *heap, const char *path,
     if (may_create && !is_possible(&wanted))
         return MOD_INVALID;
 
-    heap->file = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY | (may_create ? O_CREAT : 0), 0666);
-    if (heap->file < 0)
+    if (!open_into(&heap->file, path, O_RDWR | (may_create ? O_CREAT : 0)))
         return MOD_SYSTEM;
     if (flock(heap->file, LOCK_EX | LOCK_NB) != 0)
         return errno == EWOULDBLOCK ? MOD_BUSY : MOD_SYSTEM;
@@ -150,9 +171,11 @@ enum mod_status mod_file_open(struct mod_heap *heap, const char *path,
     if (creates) {
         header = wanted;
         status = size_file(heap->file, path, (off_t)header.size) ? MOD_OK : MOD_SYSTEM;
+    } else if (!status && !mod_disk_reserve(heap->file, header.size)) {
+        status = MOD_SYSTEM;
     }
     if (!status)
-        status = mod_medium_map(&heap->medium, heap->file, header.size);
+        status = map_heap(heap, header.size);
     if (status)
         return status;
 

@@ -1,9 +1,9 @@
 /* Opening, syncing and closing a heap. */
 #include "commit.h"
+#include "process.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 static enum mod_status init_tables(struct mod_heap *heap)
 {
@@ -26,9 +26,7 @@ static void destroy(struct mod_heap *heap)
     free(heap->fresh);
     free(heap->named);
     mod_space_destroy(&heap->space);
-    mod_medium_unmap(&heap->medium);
-    if (heap->file >= 0)
-        close(heap->file);
+    mod_process_release(heap);
     mod_lock_destroy(&heap->lock);
     free(heap);
     errno = cause;
@@ -43,15 +41,16 @@ enum mod_status mod_open(const char *path, const struct mod_options *options,
         return MOD_NO_MEMORY;
     mod_lock_init(&made->lock);
     made->file = -1;
-    enum mod_status status =
-        mod_file_open(made, path, options ? options : &(struct mod_options){0});
+    enum mod_status status = mod_process_own(made);
+    if (!status)
+        status = mod_file_open(made, path, options ? options : &(struct mod_options){0});
     if (!status)
         status = init_tables(made);
     if (!status)
         status = mod_recover(made);
     if (status) {
         destroy(made);
-        return status;
+        return status == MOD_SYSTEM && (errno == ENOSPC || errno == EDQUOT) ? MOD_NO_SPACE : status;
     }
     made->medium.fences = made->medium.flushed_lines = 0;
     *heap = made;
@@ -60,6 +59,8 @@ enum mod_status mod_open(const char *path, const struct mod_options *options,
 
 enum mod_status mod_sync(struct mod_heap *heap)
 {
+    if (is_inherited(heap))
+        return MOD_FORKED;
     bool locked = mod_lock_exclusive(&heap->lock);
     if (heap->unsettled && !heap->medium.failed)
         mod_commit_settle(heap);
@@ -72,6 +73,11 @@ enum mod_status mod_close(struct mod_heap *heap)
 {
     if (!heap)
         return MOD_OK;
+    if (is_inherited(heap)) {
+        /* Its memory stays: a thread of the parent may have been halfway through changing it. */
+        mod_process_release(heap);
+        return MOD_OK;
+    }
     mod_abort(heap);
     enum mod_status status = mod_sync(heap);
     destroy(heap);
@@ -80,6 +86,8 @@ enum mod_status mod_close(struct mod_heap *heap)
 
 struct mod_stats mod_heap_stats(struct mod_heap *heap)
 {
+    if (is_inherited(heap))
+        return (struct mod_stats){0};
     bool locked = lock_shared(&heap->lock);
     struct mod_stats stats = {
         .capacity = (heap->space.end - heap->space.first) * LINE,

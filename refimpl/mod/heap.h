@@ -38,10 +38,12 @@ struct fresh {
 };
 
 struct mod_heap {
+    bool *is_owned; /* by this process: see process.h */
     struct medium medium;
     uint64_t hash_seed;
     uint32_t slots;
     int file;
+    struct mod_heap *next_in_process;
 
     struct lock lock; /* guards all below, and the named handles */
 
@@ -65,6 +67,12 @@ struct mod_heap {
 
     uint64_t single_commits, sibling_commits, unrelated_commits;
 };
+
+/* Every public function asks this before it takes the lock, which a lost thread may hold. */
+static inline bool is_inherited(const struct mod_heap *heap)
+{
+    return !*heap->is_owned;
+}
 
 static inline struct node *node_at(const struct mod_heap *heap, node_id id)
 {

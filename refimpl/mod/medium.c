@@ -52,7 +52,7 @@ void mod_medium_unmap(struct medium *medium)
 
 void mod_medium_store(struct medium *medium, uint64_t *word, uint64_t value)
 {
-    if (!medium->failed)
+    if (medium_prepare(medium, word, sizeof *word))
         *(volatile uint64_t *)word = value;
 }
 

@@ -7,6 +7,8 @@
 #ifndef MOD_MEDIUM_H
 #define MOD_MEDIUM_H
 
+#include "disk.h"
+
 #include <perdure/mod.h>
 
 #include <libpmem2.h>
@@ -18,7 +20,8 @@ struct medium {
     pmem2_flush_fn flush;
     pmem2_drain_fn drain;
     bool uses_msync;
-    bool failed; /* a fence has, so nothing more may be published */
+    bool may_copy_on_write;
+    bool failed; /* a fence has, or the disk is full, so nothing more may be published */
     uint64_t fences;
     uint64_t flushed_lines;
 };
@@ -26,6 +29,14 @@ struct medium {
 /* Maps the first `size` bytes, which are whole pages. Fails with MOD_SYSTEM. */
 enum mod_status mod_medium_map(struct medium *medium, int file, size_t size);
 void mod_medium_unmap(struct medium *medium);
+
+/* Comes before plain stores, and again after any fence. False if they must not be made. */
+static inline bool medium_prepare(struct medium *medium, void *start, size_t size)
+{
+    if (medium->may_copy_on_write && !medium->failed && !mod_disk_claim(start, size))
+        medium->failed = true;
+    return !medium->failed;
+}
 
 /* One store that cannot tear. */
 void mod_medium_store(struct medium *medium, uint64_t *word, uint64_t value);

@@ -51,7 +51,7 @@ static struct mod_ds *enrol(struct mod_heap *heap, struct name name, bool is_par
         heap->slots_used++;
     else if (heap->unsettled)
         mod_commit_settle(heap); /* the slot may be free only since the last commit */
-    if (heap->medium.failed) {
+    if (!medium_prepare(&heap->medium, name_at(heap, slot), sizeof name)) {
         heap->failure = MOD_IO_FAILED;
         return NULL;
     }
@@ -132,6 +132,8 @@ enum mod_status mod_find(struct mod_heap *heap, const char *name, struct mod_ds 
     struct name parsed;
     if (!parse(name, &parsed))
         return MOD_INVALID;
+    if (is_inherited(heap))
+        return MOD_FORKED;
     bool locked = lock_shared(&heap->lock);
     struct mod_ds *found = look_up(heap, &parsed, false);
     bool exists = found && found->working;
@@ -143,6 +145,8 @@ enum mod_status mod_find(struct mod_heap *heap, const char *name, struct mod_ds 
 
 enum mod_status mod_next_name(struct mod_heap *heap, size_t *position, char name[MOD_MAX_NAME + 1])
 {
+    if (is_inherited(heap))
+        return MOD_FORKED;
     enum mod_status status = MOD_NOT_FOUND;
     bool locked = lock_shared(&heap->lock);
     while (status && *position < heap->slots_used) {

@@ -58,6 +58,8 @@ static enum mod_status end_section(struct mod_heap *heap, bool commit)
 
 enum mod_status mod_begin(struct mod_heap *heap)
 {
+    if (is_inherited(heap))
+        return MOD_FORKED;
     if (!mod_lock_exclusive(&heap->lock))
         return MOD_INVALID;
     return heap->medium.failed ? end_section(heap, false) : MOD_OK;
@@ -65,17 +67,21 @@ enum mod_status mod_begin(struct mod_heap *heap)
 
 enum mod_status mod_commit(struct mod_heap *heap)
 {
+    if (is_inherited(heap))
+        return MOD_FORKED;
     return is_writer(&heap->lock) ? end_section(heap, true) : MOD_INVALID;
 }
 
 void mod_abort(struct mod_heap *heap)
 {
-    if (is_writer(&heap->lock))
+    if (!is_inherited(heap) && is_writer(&heap->lock))
         end_section(heap, false);
 }
 
 struct access mod_section_join(struct mod_heap *heap, enum effect effect)
 {
+    if (is_inherited(heap))
+        return (struct access){.heap = heap, .status = MOD_FORKED};
     struct access update = {.heap = heap, .locked = mod_lock_exclusive(&heap->lock)};
     heap->removing = effect == REMOVES;
     update.status = heap->medium.failed ? MOD_IO_FAILED : heap->failure;
@@ -96,6 +102,8 @@ struct access mod_update_begin(struct mod_ds *ds, enum mod_kind kind, enum effec
 
 enum mod_status mod_update_end(const struct access *update)
 {
+    if (update->status == MOD_FORKED)
+        return MOD_FORKED;
     struct mod_heap *heap = update->heap;
     enum mod_status failure = heap->failure;
     if (update->locked)
@@ -108,6 +116,8 @@ enum mod_status mod_update_end(const struct access *update)
 enum mod_status mod_copy(struct mod_ds *ds, struct mod_ds **copy)
 {
     struct mod_heap *heap = ds->heap;
+    if (is_inherited(heap))
+        return MOD_FORKED;
     struct mod_ds *made = malloc(sizeof *made);
     if (!made)
         return MOD_NO_MEMORY;
@@ -137,7 +147,7 @@ enum mod_status mod_copy(struct mod_ds *ds, struct mod_ds **copy)
 
 void mod_release(struct mod_ds *copy)
 {
-    if (!copy || copy->slot != NO_SLOT)
+    if (!copy || copy->slot != NO_SLOT || is_inherited(copy->heap))
         return;
     struct mod_heap *heap = copy->heap;
     if (mod_lock_exclusive(&heap->lock)) {

@@ -24,6 +24,8 @@ static inline void access_check(struct access *access, const struct mod_ds *ds, 
 
 static inline struct access read_begin(const struct mod_ds *ds, enum mod_kind kind)
 {
+    if (is_inherited(ds->heap))
+        return (struct access){.heap = ds->heap, .status = MOD_FORKED};
     struct access read = {.heap = ds->heap,
                           .locked = ds->slot != NO_SLOT && lock_shared(&ds->heap->lock)};
     access_check(&read, ds, kind);

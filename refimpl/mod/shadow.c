@@ -29,6 +29,20 @@ static bool make_room_to_track(struct mod_heap *heap)
     return true;
 }
 
+static bool prepare(struct mod_heap *heap, node_id id, size_t size)
+{
+    if (medium_prepare(&heap->medium, node_at(heap, id), size))
+        return true;
+    heap->failure = MOD_IO_FAILED;
+    return false;
+}
+
+void mod_shadow_prepare(struct mod_heap *heap)
+{
+    for (uint32_t i = 0; heap->medium.may_copy_on_write && i < heap->fresh_count; i++)
+        prepare(heap, heap->fresh[i].id, size_of(node_at(heap, heap->fresh[i].id)));
+}
+
 static node_id allocate(struct mod_heap *heap, size_t size, node_id origin)
 {
     if (!make_room_to_track(heap)) {
@@ -38,10 +52,15 @@ static node_id allocate(struct mod_heap *heap, size_t size, node_id origin)
     node_id id = mod_space_allocate(&heap->space, lines_for(size), heap->removing);
     if (!id && heap->retired) {
         mod_commit_settle(heap);
+        mod_shadow_prepare(heap); /* the caller may be halfway through one */
         id = mod_space_allocate(&heap->space, lines_for(size), heap->removing);
     }
     if (!id) {
         heap->failure = heap->medium.failed ? MOD_IO_FAILED : MOD_FULL;
+        return 0;
+    }
+    if (!prepare(heap, id, size)) {
+        mod_space_free(&heap->space, id, lines_for(size));
         return 0;
     }
     tally_of(heap, id)->note = heap->fresh_count;
@@ -82,6 +101,8 @@ static struct node *reshape(struct mod_heap *heap, node_id *id, size_t size, siz
     char *old = (char *)node_at(heap, old_id);
     size_t old_size = size_of(node_at(heap, old_id));
     if (is_private(heap, old_id) && lines_for(size) == lines_for(old_size)) {
+        if (!prepare(heap, old_id, size))
+            return NULL;
         if (size != old_size)
             memmove(old + size - tail, old + old_size - tail, tail);
         return (struct node *)old;

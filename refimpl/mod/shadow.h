@@ -42,6 +42,9 @@ static inline void mod_shadow_share(struct mod_heap *heap)
     heap->fresh_shared = heap->fresh_count;
 }
 
+/* Readies every fresh node to be written again. If the disk is full, the section has failed. */
+void mod_shadow_prepare(struct mod_heap *heap);
+
 /* Frees the fresh nodes with no reference, and checksums and flushes any others. True if any. */
 bool mod_shadow_seal(struct mod_heap *heap);
 

@@ -21,6 +21,8 @@ const char *mod_status_text(enum mod_status status)
         [MOD_NEWER] = "the heap is in a newer format than this library reads",
         [MOD_TRUNCATED] = "the heap's file is cut short",
         [MOD_CORRUPT] = "the heap is damaged",
+        [MOD_NO_SPACE] = "the disk has no room for the whole of the heap's file",
+        [MOD_FORKED] = "the heap was opened by the process that forked this one",
     };
     return (size_t)status < sizeof texts / sizeof *texts ? texts[status] : "unknown status";
 }

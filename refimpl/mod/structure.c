@@ -91,6 +91,8 @@ static bool own_item(const struct node *node, uint32_t index, struct mod_item *i
 
 enum mod_status mod_next(struct mod_iterator *iterator, struct mod_item *item)
 {
+    if (is_inherited(iterator->copy->heap))
+        return MOD_FORKED;
     if (!iterator->copy->working)
         return MOD_DROPPED;
     while (iterator->depth > 0) {

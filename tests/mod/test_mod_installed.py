@@ -69,6 +69,14 @@ def test_the_store_leaves_other_files_alone(example, tmp_path):
     assert (tmp_path / "heap").read_text() == "my notes"
 
 
+@pytest.mark.parametrize("closed", [">&-", "2>&-", "<&- >&- 2>&-"])
+def test_the_store_survives_closed_streams(example, installed, tmp_path, closed):
+    example("kv", "put", "long", "x" * 10_000)
+    status = 0 if closed == "2>&-" else 2
+    run("sh", "-c", f'"$0" heap list {closed}', installed / "bin/kv", status=status, cwd=tmp_path)
+    assert example("kv", "get", "long").stdout == "x" * 10_000 + "\n"
+
+
 def test_a_booking_is_all_or_nothing(example):
     def audit():
         return sorted(example("reservations", "audit").stdout.splitlines())

@@ -40,8 +40,18 @@
  * Any number of threads may share a heap and its named structures. A section
  * holds the lock from mod_begin() to its end. A copy or an iterator belongs to
  * one thread at a time, and reading it takes no lock, so it goes on beside a
- * writer. One process has a heap open at a time; a child of fork() must not
- * use its parent's.
+ * writer.
+ *
+ * PROCESSES
+ *
+ * One process has a heap open at a time, until it closes it, execs or dies. A
+ * child of fork() has no share in that. Its calls on its parent's handles fail
+ * with MOD_FORKED or do nothing, and an item's bytes are not mapped in it. So a
+ * daemon forks first, and opens afterwards. A child of _Fork() or clone() differs
+ * in one way: if its parent dies with the heap open, the heap is busy until the
+ * child calls mod_close(), execs or exits.
+ *
+ * The library never puts a file on descriptor 0, 1 or 2, even if they are closed.
  *
  * ERRORS
  *
@@ -57,7 +67,8 @@
  *                   its mod_commit() return the same error.
  *   MOD_IO_FAILED   The file could not be written, so it holds this commit or
  *                   one of the two before. Reads go on working, and may see this
- *                   one. To update, close the heap and open it again.
+ *                   one. To update, close the heap and open it again. A full
+ *                   disk gives this where files are copied on write, as on Btrfs.
  */
 #ifndef PERDURE_MOD_H
 #define PERDURE_MOD_H
@@ -90,7 +101,9 @@ enum mod_status {
     MOD_FOREIGN,        /* the file is not a heap */
     MOD_NEWER,          /* the heap is in a later format than MOD_FORMAT_VERSION */
     MOD_TRUNCATED,      /* the file is shorter than its header says */
-    MOD_CORRUPT         /* the header, a name or live data fails its check */
+    MOD_CORRUPT,        /* the header, a name or live data fails its check */
+    MOD_NO_SPACE,       /* the disk, or the quota, has no room for the whole file */
+    MOD_FORKED          /* the handle is the parent's, and this process is its child */
 };
 
 /* A short phrase in lower case, such as "the heap is full". Never NULL. */
@@ -150,11 +163,12 @@ struct mod_options {
 /*
  * Opens a heap and recovers it: checks all live data, counts references, and
  * frees the rest. That takes time linear in the live data. `options` may be NULL.
+ * A sparse or reflinked copy first gets blocks of its own for its whole size.
  *
- * Fails with MOD_BUSY, MOD_BLANK, MOD_FOREIGN, MOD_NEWER, MOD_TRUNCATED or
- * MOD_CORRUPT, having left the file as it was; or with MOD_INVALID, MOD_SYSTEM,
- * MOD_NO_MEMORY or MOD_IO_FAILED. A crash during creation leaves a file that is
- * a heap or is blank, so the same call works afterwards.
+ * Fails with MOD_BUSY, MOD_BLANK, MOD_FOREIGN, MOD_NEWER, MOD_TRUNCATED,
+ * MOD_CORRUPT or MOD_NO_SPACE, having changed no data; or with
+ * MOD_INVALID, MOD_SYSTEM, MOD_NO_MEMORY or MOD_IO_FAILED. A crash during creation
+ * leaves a file that is a heap or is blank, so the same call works afterwards.
  */
 enum mod_status mod_open(const char *path, const struct mod_options *options,
                          struct mod_heap **heap);
@@ -162,7 +176,8 @@ enum mod_status mod_open(const char *path, const struct mod_options *options,
 /*
  * Undoes this thread's section if one is open, syncs, and frees the heap with
  * all its handles, even if it fails with MOD_IO_FAILED. Close iterators first.
- * No other thread may be using the heap. Accepts NULL.
+ * No other thread may be using the heap. Accepts NULL. In a child of the process
+ * that opened the heap, it succeeds and does nothing to the file or its lock.
  */
 enum mod_status mod_close(struct mod_heap *heap);
 

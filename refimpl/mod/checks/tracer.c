@@ -8,6 +8,7 @@
  * Every event happens under the heap's lock.
  */
 #include "../commit.h"
+#include "../process.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -84,7 +85,10 @@ static void start(const struct mod_heap *heap, const char *path)
         give_up("two heaps are open at once");
     if (heap->medium.size > MAX_SIZE)
         give_up("the heap is larger than 16 MiB");
-    trace = fopen(path, "a");
+    if (!mod_process_enter())
+        give_up("the trace cannot be written");
+    trace = fopen(path, "ae");
+    mod_process_leave();
     copy = malloc(heap->medium.size);
     if (!trace || !copy)
         give_up("the trace cannot be written");
