@@ -1,42 +1,40 @@
 """Reading the claims of specs/claims/SUBJECT.toml, which docs/claims.md describes."""
 
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from perdure.claims import checks
-from perdure.errors import BadInputError, Place, suggest
+from perdure.errors import BadInputError, Place
 from perdure.evidence.claim import Claim
+from perdure.evidence.settings import read, require_known
 from perdure.persistency.models import ENGINES
 
-_ENGINES = (*ENGINES, "crash", "trace")
 
-
-class _Subject(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    claim: tuple[Claim, ...]
-
-
-def _check_names(claim: Claim) -> None:
-    for engine in claim.engines:
-        if engine not in _ENGINES:
-            raise ValueError(f"there is no engine `{engine}`; {suggest(engine, _ENGINES)}")
-    if claim.checker not in checks.MODULES:
-        hint = suggest(claim.checker, checks.MODULES)
-        raise ValueError(f"there is no check `{claim.checker}`; {hint}")
+class _Subject(msgspec.Struct, forbid_unknown_fields=True):
+    claim: list[dict[str, Any]]
 
 
 def subjects(root: Path) -> dict[str, Path]:
     return {path.stem: path for path in sorted((root / "specs" / "claims").glob("*.toml"))}
 
 
-def load(path: Path) -> tuple[Claim, ...]:
+def load(root: Path, path: Path) -> list[Claim]:
     try:
-        claims = msgspec.toml.decode(path.read_text("utf-8-sig"), type=_Subject).claim
-        for claim in claims:
-            _check_names(claim)
+        tables = read(msgspec.toml.decode(path.read_text("utf-8-sig")), _Subject).claim
     except (msgspec.MsgspecError, ValueError, RecursionError) as error:
         raise BadInputError(str(error), Place(str(path))) from error
-    ids = [claim.id for claim in claims]
-    if repeated := next((name for name in ids if ids.count(name) > 1), None):
-        raise BadInputError(f"two claims have the id `{repeated}`", Place(str(path)))
-    return claims
+
+    claims: dict[str, Claim] = {}
+    for number, table in enumerate(tables, 1):
+        try:
+            claim = read(table, Claim)
+            require_known("engine", claim.engines, (*ENGINES, "crash", "trace"))
+            checks.validate(claim, root)
+        except ValueError as error:
+            cause = f"claim `{table.get('id', number)}`: {error}"
+            raise BadInputError(cause, Place(str(path))) from error
+        if claims.setdefault(claim.id, claim) is not claim:
+            raise BadInputError(f"two claims have the id `{claim.id}`", Place(str(path)))
+    return list(claims.values())

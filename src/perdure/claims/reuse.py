@@ -57,25 +57,24 @@ def versions(claim: Claim) -> dict[str, str]:
 
 def fingerprint(root: Path, places: Iterable[Path], *more: object) -> str:
     """A digest of Perdure's code, of some files and folders under `root`, and of other values."""
-    paths = (path for place in places for path in (place, *place.rglob("*")))
-    files = (path for path in paths if path.is_file() and path.parent != root / "specs" / "claims")
+    files = (path for path in inputs.files(set(places)) if path.parent != root / "specs" / "claims")
     everything = (_perdure_itself(), _digests(root, files), more)
     return hashlib.sha256(msgspec.json.encode(everything)).hexdigest()
 
 
-def _inputs(root: Path, claim: Claim) -> list[Path]:
-    narrower = getattr(checks.of(claim), "inputs", None)
-    places = (
-        narrower(root, claim) if narrower else [root / folder for folder in inputs.SOURCE_FOLDERS]
-    )
-    edits = claim.edits + (claim.canary.edits if claim.canary else ())
-    return [*places, root / claim.file, *(root / edit.file for edit in edits)]
+def _inputs(root: Path, claim: Claim, depth: Depth) -> list[Path]:
+    places = [root / claim.file]
+    for of_canary in (False, True):
+        places += checks.settings(claim, depth, of_canary=of_canary).inputs(root, root / claim.file)
+    for edit in claim.all_edits:  # which may import a module that nothing else does
+        places += [root / edit.file, *inputs.named_in(edit.new, root / "specs")]
+    return places
 
 
 def place(root: Path, claim: Claim, depth: Depth, tools: dict[str, str]) -> Path:
     """Where the result is kept: a name that changes with anything that it depends on."""
     identities = [*map(_identity, catalog.TOOLS)]
-    digest = fingerprint(root, _inputs(root, claim), claim, depth, tools, identities)
+    digest = fingerprint(root, _inputs(root, claim, depth), claim, depth, tools, identities)
     return resources.cache() / "results" / f"{digest}.json"
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from perdure.claims import checks, reuse
 from perdure.compat import StrEnum
 from perdure.errors import BadInputError, Exit, PerdureError, Place
-from perdure.evidence.claim import Claim, Depth, Edit, Settings, merged
+from perdure.evidence.claim import Claim, Depth
 from perdure.evidence.faults import edited_copy
 from perdure.evidence.task import Evidence, Task
 from perdure.tools import process
@@ -78,20 +78,21 @@ class Runner:
         place = reuse.place(self.root, claim, self.depth, tools)
         if not self.force and (kept := reuse.load(place)):
             return Result(
-                subject, claim, kept.seconds, kept.evidence, kept.canary, None, tools, True
+                subject,
+                claim,
+                kept.seconds,
+                kept.evidence,
+                kept.canary,
+                tools=tools,
+                is_reused=True,
             )
 
         start = time.monotonic()
         evidence = canary = error = None
-        settings, refutes = claim.settings_at(self.depth), claim.expect == "counterexample"
         try:
-            evidence = self._gather(claim, claim.edits, settings, refutes)
-            if claim.canary and not refutes and not evidence.counterexample:
-                edits, settings = (
-                    claim.edits + claim.canary.edits,
-                    merged(settings, claim.canary.settings),
-                )
-                canary = self._gather(claim, edits, settings, True)
+            evidence = self._gather(claim, of_canary=False)
+            if claim.expect == "holds" and not evidence.counterexample:
+                canary = self._gather(claim, of_canary=True)
         except PerdureError as failure:
             error = failure
         result = Result(subject, claim, time.monotonic() - start, evidence, canary, error, tools)
@@ -107,27 +108,21 @@ class Runner:
             place.unlink()
         return result
 
-    def _gather(
-        self, claim: Claim, edits: Sequence[Edit], settings: Settings, wants_counterexample: bool
-    ) -> Evidence:
-        timeout = self.timeout or SECONDS[self.depth]
+    def _gather(self, claim: Claim, of_canary: bool) -> Evidence:
+        edits = claim.all_edits if of_canary else claim.edits
         with process.scratch() as copy, process.scratch() as scratch:
             root = edited_copy(self.root, edits, copy) if edits else self.root
-            if not (file := root / claim.file).exists():
+            if not (root / claim.file).exists():
                 raise BadInputError(f"claim `{claim.id}` names no such file", Place(claim.file))
-            required = _Required(claim, settings)
-            limits = timeout, self.workers, wants_counterexample, self.depth == "deep"
-            task = Task(root, file, required, scratch, *limits)
+            task = Task(
+                root=root,
+                file=root / claim.file,
+                settings=checks.settings(claim, self.depth, of_canary=of_canary),
+                scratch=scratch,
+                timeout=self.timeout or SECONDS[self.depth],
+                workers=self.workers,
+                wants_counterexample=of_canary or claim.expect == "counterexample",
+                is_deep=self.depth == "deep",
+            )
             evidence: Evidence = checks.of(claim).check(task)
         return evidence
-
-
-class _Required(dict[str, object]):
-    """Settings in which one that a check needs and does not find is the claim's mistake."""
-
-    def __init__(self, claim: Claim, settings: Settings) -> None:
-        super().__init__(settings)
-        self.claim = claim
-
-    def __missing__(self, name: str) -> object:
-        raise BadInputError(f"claim `{self.claim.id}` needs the setting `{name}`")

@@ -1,12 +1,13 @@
 """A claim, with the fields that docs/claims.md describes."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import msgspec
 
+from perdure.evidence.settings import Layer, merged
+
 Depth = Literal["quick", "deep"]
-Settings = Mapping[str, Any]
+DEPTHS: tuple[Depth, ...] = ("quick", "deep")
 _Text = Annotated[str, msgspec.Meta(min_length=1)]
 
 
@@ -27,7 +28,7 @@ class Canary(_Table, frozen=True):
 
     about: str
     edits: tuple[Edit, ...] = ()
-    settings: Settings = {}
+    settings: Layer = {}
 
 
 class Claim(_Table, frozen=True):
@@ -40,14 +41,14 @@ class Claim(_Table, frozen=True):
     expect: Literal["holds", "counterexample"] = "holds"
     depth: Depth = "quick"  # the least at which it runs
     edits: tuple[Edit, ...] = ()
-    settings: Settings = {}
-    quick: Settings = {}
-    deep: Settings = {}
+    settings: Layer = {}
+    quick: Layer = {}
+    deep: Layer = {}
     canary: Canary | None = None
 
     def __post_init__(self) -> None:
         if self.expect == "holds" and self.canary is None:
-            raise ValueError(f"claim `{self.id}` holds, so it needs a canary")
+            raise ValueError("it holds, so it needs a canary")
 
     @property
     def checker(self) -> str:
@@ -58,19 +59,16 @@ class Claim(_Table, frozen=True):
         return self.engine.split("+")
 
     @property
-    def layers(self) -> list[Settings]:
-        """All the settings that it has, for any depth and for its canary."""
-        return [self.settings, self.quick, self.deep, self.canary.settings if self.canary else {}]
+    def all_edits(self) -> tuple[Edit, ...]:
+        """Its own, and then its canary's."""
+        return self.edits + (self.canary.edits if self.canary else ())
 
-    def settings_at(self, depth: Depth) -> Settings:
+    @property
+    def layers(self) -> dict[str, Layer]:
+        """All the settings that it has, for any depth and for its canary."""
+        own = {"settings": self.settings, "quick": self.quick, "deep": self.deep}
+        return own | {"canary.settings": self.canary.settings if self.canary else {}}
+
+    def settings_at(self, depth: Depth) -> Layer:
         """Deep bounds start from the quick ones, so a claim lists only what grows."""
         return merged(self.settings, self.quick, self.deep if depth == "deep" else {})
-
-
-def merged(*layers: Settings) -> Settings:
-    """Later layers win. Tables merge key by key."""
-    result: dict[str, Any] = {}
-    for layer in layers:
-        for key, value in layer.items():
-            result[key] = merged(result.get(key, {}), value) if isinstance(value, dict) else value
-    return result

@@ -1,48 +1,47 @@
-"""The files that a claim's result depends on.
+"""The files that a claim's result depends on."""
 
-A check's module may narrow them with `def inputs(root, claim) -> Iterable[Path]`, listing files
-and folders. One that does not depends on every source, which is never wrong.
-"""
-
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-
-from perdure.evidence.claim import Claim
 
 SOURCE_FOLDERS = ("coq", "examples", "litmus", "refimpl", "specs")
 
 _OF_ENGINES = {
-    "native": ["refimpl/include", "refimpl/machine", "refimpl/explorer"],
-    "herd7": ["litmus/models"],
-    "tlc": ["specs/tla"],
-    "alloy": ["specs/alloy"],
-    "coq": ["coq"],
+    "native": "refimpl",
+    "herd7": "litmus/models",
+    "tlc": "specs/tla",
+    "alloy": "specs/alloy",
+    "coq": "coq",
 }
 
 
 def of_engines(root: Path, engines: Iterable[str]) -> list[Path]:
-    return [
-        root / folder for engine in engines for folder in _OF_ENGINES.get(engine, SOURCE_FOLDERS)
-    ]
+    return [root / _OF_ENGINES[engine] for engine in engines]
 
 
-def of_litmus(root: Path, claim: Claim) -> list[Path]:
-    """For a check that runs litmus tests, whose settings may name more engines at depth."""
-    engines = {
-        *claim.engines,
-        *(name for layer in claim.layers for name in layer.get("engines", ())),
-    }
-    return of_engines(root, engines)
+def files(places: Iterable[Path]) -> Iterator[Path]:
+    """These files, and those in these folders. It follows links, as the tools do."""
+    for place in places:
+        if place.is_file():
+            yield place
+        for folder, _, names in os.walk(place, followlinks=True):
+            yield from filter(Path.is_file, (Path(folder, name) for name in names))
 
 
-def modules(first: Iterable[Path], library: Path, suffix: str) -> set[Path]:
-    """These files, and each module of the library that one of them names, however it does."""
-    known = list(library.rglob(f"*{suffix}"))
-    found: set[Path] = set()
-    unread = [path for path in first if path.is_file()]
+def named_in(text: str, library: Path) -> set[Path]:
+    """Each file of the library whose stem is a word of the text, or of another such file."""
+    unnamed, found, unread = set(files([library])), set(), [text]
     while unread:
-        found.add(path := unread.pop())
-        words = set(re.findall(r"\w+", path.read_text("utf-8", errors="replace")))
-        unread += [m for m in known if m.stem in words and m not in found and m not in unread]
+        words = set(re.findall(r"\w+", unread.pop()))
+        named = {path for path in unnamed if path.stem in words}
+        unnamed -= named
+        found |= named
+        unread += [path.read_text("utf-8", errors="replace") for path in named]
     return found
+
+
+def modules(first: Path, library: Path) -> set[Path]:
+    """A module, and all that it may import."""
+    text = first.read_text("utf-8", errors="replace") if first.is_file() else ""
+    return {first, *named_in(text, library)}

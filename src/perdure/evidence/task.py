@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from perdure.compat import StrEnum
-from perdure.evidence.claim import Settings
+
+Settings = TypeVar("Settings", covariant=True)
 
 
 @dataclass(frozen=True)
-class Task:
+class Task(Generic[Settings]):
     root: Path  # read every spec and source from here: for a variant or canary, an edited copy
     file: Path  # the claim's, under `root`
     settings: Settings

@@ -1,31 +1,48 @@
-"""TLC on the HOPS design, with any counterexample told in the design's words.
-
-Settings: `variant`; `constants`, as for the check `tlc`; `properties` and `invariants`, to check
-in place of the file's; `test`, a litmus test that must show the same fault on the C machine.
-"""
+"""TLC on the HOPS design, with any counterexample told in the design's words."""
 
 import re
-from dataclasses import replace
+from collections.abc import Iterable
+from pathlib import Path
 
-from perdure.evidence.claim import merged
+from perdure.evidence.settings import BaseSettings, require_known
 from perdure.evidence.task import Evidence, Strength, Task
-from perdure.evidence.tlc import configuration, search
+from perdure.evidence.tlc import Constants, search
 from perdure.hops.checks import hops_outcomes
 from perdure.hops.words import Narrator
+from perdure.persistency.hardware import VARIANTS
 from perdure.report.english import counted
 from perdure.tools import tla
+from perdure.tools.tlc_config import Configuration
 
-_GOALS = ("properties", "invariants")
+
+class Settings(BaseSettings):
+    variant: str = "repaired"
+    constants: Constants = {}
+    properties: list[str] = []  # if these or `invariants` are given, they replace all the file's
+    invariants: list[str] = []
+    test: str = ""  # a litmus test that must show the same fault on the C machine
+
+    def __post_init__(self) -> None:
+        require_known("variant", [self.variant], VARIANTS)
+        if "Variant" in self.constants:
+            raise ValueError("the constant `Variant` is given by the setting `variant`")
+
+    def match(self, file: Path) -> None:
+        require_known("constant", self.constants, Configuration.read(file, {}).constants)
+
+    def inputs(self, root: Path, file: Path) -> Iterable[Path]:
+        return [*super().inputs(root, file), *([root / self.test] if self.test else [])]
 
 
-def _configuration(task: Task, variant: str) -> tuple[str, dict[str, str]]:
-    settings = merged(task.settings, {"constants": {"Variant": tla.expression(variant)}})
-    config, values = configuration(replace(task, settings=settings))
-    if goals := [
-        f"{kind.upper()} {' '.join(settings[kind])}\n" for kind in _GOALS if kind in settings
-    ]:
-        config = re.sub(r"^(PROPERTIES|INVARIANTS) .*\n", "", config, flags=re.M) + "".join(goals)
-    return config, values
+def _configuration(task: Task[Settings]) -> Configuration:
+    settings = task.settings
+    constants = {**settings.constants, "Variant": tla.expression(settings.variant)}
+    config = Configuration.read(task.file, constants)
+    if not (settings.properties or settings.invariants):
+        return config
+    return config.having(
+        PROPERTY=" ".join(settings.properties), INVARIANT=" ".join(settings.invariants)
+    )
 
 
 def _bounds(values: dict[str, str]) -> str:
@@ -57,14 +74,14 @@ def _story(violation: str, trace: list[str], values: dict[str, str]) -> str:
     return "\n".join([summary, *(f"{n:3}. {step}" for n, step in enumerate(steps, 1))])
 
 
-def check(task: Task) -> Evidence:
-    variant = task.settings.get("variant", "repaired")
-    config, values = _configuration(task, variant)
+def check(task: Task[Settings]) -> Evidence:
+    config = _configuration(task)
+    values, variant = config.constants, task.settings.variant
     report = search(task, task.file.with_suffix(".tla"), config)
     bounds = f"{_bounds(values)}; {report.states:,} states"
     if report.violation is None:
         return Evidence(Strength.BOUNDED, bounds)
     story = _story(report.violation, report.trace, values)
-    if test := task.settings.get("test"):
+    if test := task.settings.test:
         story += f"\n\n{hops_outcomes.demonstration(task, task.root / test, variant)}"
     return Evidence(Strength.BOUNDED, bounds, story)

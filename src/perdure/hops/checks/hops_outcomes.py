@@ -1,25 +1,36 @@
-"""The C machine of HOPS gives only outcomes that TSO-BEP allows, and never deadlocks.
-
-The programs are the litmus tests in the claim's `folders`, under its file, or else `programs`
-random ones. Other settings: `hardware`, the machine's options; `alone`, to take programs of one
-thread and ask for all of TSO-BEP's outcomes; `table`, to list the tests whose verdict changes.
-"""
+"""The C machine of HOPS gives only outcomes that TSO-BEP allows, and never deadlocks."""
 
 from collections.abc import Iterator
 from itertools import count, islice
 from pathlib import Path
 
-from perdure.errors import NoAnswerError
+from perdure.errors import BadInputError, NoAnswerError, Place
+from perdure.evidence.settings import BaseSettings, Count, require_known
 from perdure.evidence.task import Evidence, Strength, Task
 from perdure.persistency.checks import suite
 from perdure.persistency.engines import native
-from perdure.persistency.hardware import Hardware
+from perdure.persistency.hardware import VARIANTS, Hardware
 from perdure.persistency.litmus import generate, parser
 from perdure.persistency.litmus.question import Discard, Outcomes, Question, in_order
 from perdure.persistency.litmus.syntax import Test
 
 
-def _solve(task: Task, test: Test, hardware: Hardware) -> tuple[Question, Outcomes, Outcomes]:
+class Settings(BaseSettings):
+    folders: list[str] = []  # of litmus tests, under the claim's file
+    programs: Count | None = None  # or else so many random ones
+    hardware: Hardware = Hardware()
+    alone: bool = False  # takes programs of one thread, and asks for all of TSO-BEP's outcomes
+    table: bool = False  # lists the tests whose verdict changes
+
+    def __post_init__(self) -> None:
+        require_known("variant", [self.hardware.variant], VARIANTS)
+        if bool(self.folders) == bool(self.programs):
+            raise ValueError("give either `folders` or `programs`")
+
+
+def _solve(
+    task: Task[object], test: Test, hardware: Hardware
+) -> tuple[Question, Outcomes, Outcomes]:
     """The question put to HOPS, its outcomes there, and its outcomes under TSO-BEP."""
     question, options = Question(test, "hops", hardware=hardware), suite.options(task)
     return (
@@ -42,7 +53,7 @@ def _fault(
     return None
 
 
-def demonstration(task: Task, file: Path, variant: str) -> str:
+def demonstration(task: Task[object], file: Path, variant: str) -> str:
     """What goes wrong with a test on a variant, and not on the repaired design; then the test."""
     test = parser.load(file)
     fault = _fault(*_solve(task, test, Hardware(variant)))
@@ -58,14 +69,18 @@ def _random_tests(alone: bool) -> Iterator[Test]:
             yield test
 
 
-def check(task: Task) -> Evidence:
+def check(task: Task[Settings]) -> Evidence:
     settings = task.settings
-    hardware, alone = Hardware(**settings.get("hardware", {})), settings.get("alone", False)
-    if folders := settings.get("folders"):
-        files = [file for name in folders for file in sorted((task.file / name).rglob("*.litmus"))]
-        tests, strength = list(map(parser.load, files)), Strength.BOUNDED
+    hardware, alone = settings.hardware, settings.alone
+    tests: list[Test] = []
+    if folders := settings.folders:
+        strength = Strength.BOUNDED
+        for name in folders:
+            if not (files := sorted((task.file / name).rglob("*.litmus"))):
+                raise BadInputError("there is no litmus test here", Place(str(task.file / name)))
+            tests += map(parser.load, files)
     else:
-        tests, strength = list(islice(_random_tests(alone), settings["programs"])), Strength.SAMPLED
+        tests, strength = list(islice(_random_tests(alone), settings.programs)), Strength.SAMPLED
 
     stricter, rows = 0, [["test", "TSO-BEP", "HOPS"]]
     for test in tests:
@@ -76,4 +91,4 @@ def check(task: Task) -> Evidence:
         if hops.observation != allowed.observation:
             rows.append([test.name, allowed.summary, hops.summary])
     bounds = f"{len(tests):,} programs; HOPS is stricter on {stricter:,}"
-    return Evidence(strength, bounds, table=rows if settings.get("table") else ())
+    return Evidence(strength, bounds, table=rows if settings.table else ())

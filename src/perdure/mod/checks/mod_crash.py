@@ -1,26 +1,33 @@
-"""`perdure crash` on scenarios of the claim's C file, with the MOD library, under both models.
+"""`perdure crash` on scenarios of the claim's C file, with the MOD library, under both models."""
 
-Settings: `scenarios`, their names; `medium`, `flush` or `msync`; `crashes`.
-"""
+from typing import Literal
 
 from perdure.crash import text
 from perdure.crash.check import Check, built
-from perdure.crash.settings import Settings
+from perdure.crash.settings import Settings as CrashSettings
 from perdure.errors import NoAnswerError
+from perdure.evidence.settings import BaseSettings, Count, Names
 from perdure.evidence.task import Evidence, Strength, Task
 from perdure.mod import build
 from perdure.report.english import counted
 
 
-def check(task: Task) -> Evidence:
-    names, medium, crashes = (task.settings[key] for key in ("scenarios", "medium", "crashes"))
+class Settings(BaseSettings):
+    scenarios: Names
+    medium: Literal["flush", "msync"]
+    crashes: Count
+
+
+def check(task: Task[Settings]) -> Evidence:
+    names, medium, crashes = task.settings.scenarios, task.settings.medium, task.settings.crashes
     table = [["scenario", "px86 recoveries", "tso-bep recoveries"]]
     bounds = f"{crashes} crashes in {counted(len(names), 'scenario')}, under both models"
     with built([str(task.file), "-O1", *build.library(task.root)], None, lambda _: None) as program:
         for name in names:
-            setup, run, recover = ((step, name, medium) for step in ("prepare", "run", "check"))
-            settings = Settings(
-                *(run, recover, setup),
+            settings = CrashSettings(
+                setup=("prepare", name, medium),
+                run=("run", name, medium),
+                recover=("check", name, medium),
                 crashes=crashes,
                 timeout=task.timeout,
                 max_failures=1,

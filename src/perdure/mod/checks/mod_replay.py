@@ -1,10 +1,16 @@
-"""TLC's random behaviours of MOD, through the C library. Settings: `seed` and `count`."""
+"""TLC's random behaviours of MOD, through the C library."""
 
+from perdure.evidence.settings import BaseSettings, Count
 from perdure.evidence.task import Evidence, Strength, Task
 from perdure.mod.replay import replay
 
 
-def check(task: Task) -> Evidence:
-    seed, count = task.settings["seed"], task.settings["count"]
+class Settings(BaseSettings):
+    seed: int
+    count: Count
+
+
+def check(task: Task[Settings]) -> Evidence:
+    seed, count = task.settings.seed, task.settings.count
     tally = replay(task.root, seed=seed, count=count, timeout=task.timeout)
     return Evidence(Strength.SAMPLED, str(tally), tally.mismatch)

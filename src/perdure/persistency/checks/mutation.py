@@ -1,29 +1,45 @@
-"""Every mutant of a model gets some test wrong, unless the claim says why it is equivalent.
-
-Settings: `engine`, which runs the file; `models`; `tests`, folders of litmus tests, in the order in
-which to try them; `start` and `end`, text that bounds the part to mutate; `equivalent`, a table of
-reasons by mutant; `only`, to try just the mutants whose names hold this text.
-"""
+"""Every mutant of a model gets some test wrong, unless the claim says why it is equivalent."""
 
 import json
 import sys
+from collections.abc import Iterable
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from perdure.errors import NoAnswerError, TimeLimitError
+from perdure.evidence.claim import Edit
 from perdure.evidence.faults import edited_copy
+from perdure.evidence.settings import BaseSettings, Names, require_known
 from perdure.evidence.task import Evidence, Strength, Task
 from perdure.persistency.checks import mutants
+from perdure.persistency.models import ENGINES, MODELS
 from perdure.tools import process
 
 _SECONDS = 180  # a mutant that takes this long has hung
 _BROKEN = "stops the engine"
 
 
-def _states(task: Task, root: Path, model: str, tests: str) -> list[Any] | None:
+class Settings(BaseSettings):
+    engine: str  # which runs the file
+    models: Names
+    tests: Names  # folders of litmus tests, in the order in which to try them
+    start: str = ""  # this text and `end` bound the part to mutate
+    end: str = ""
+    equivalent: dict[str, str] = {}  # the reason for each mutant that survives
+    only: str = ""  # tries just the mutants whose names hold this text
+
+    def __post_init__(self) -> None:
+        require_known("engine", [self.engine], ENGINES)
+        require_known("model", self.models, MODELS)
+
+    def inputs(self, root: Path, file: Path) -> Iterable[Path]:
+        return [*super().inputs(root, file), *(root / folder for folder in self.tests)]
+
+
+def _states(task: Task[Settings], root: Path, model: str, tests: str) -> list[Any] | None:
     """In a process of its own, since a mutant in C may crash."""
-    arguments = [tests, "--model", model, "--engine", task.settings["engine"], "--root", str(root)]
+    arguments = [tests, "--model", model, "--engine", task.settings.engine, "--root", str(root)]
     command = [sys.executable, "-m", "perdure", "litmus", *arguments, "--json", "--jobs", "1"]
     try:
         done = process.run(command, cwd=task.root, timeout=min(_SECONDS, task.timeout))
@@ -33,29 +49,31 @@ def _states(task: Task, root: Path, model: str, tests: str) -> list[Any] | None:
     return [test["states"] for test in found] if any(test["states"] for test in found) else None
 
 
-def check(task: Task) -> Evidence:
-    settings = task.settings
-    runs = [(model, tests) for tests, model in product(settings["tests"], settings["models"])]
-    expected = {run: _states(task, task.root, *run) for run in runs}
+def check(task: Task[Settings]) -> Evidence:
+    settings, original = task.settings, task.file.read_text("utf-8")
+    runs = [(model, tests) for tests, model in product(settings.tests, settings.models)]
+    expected = {(model, tests): _states(task, task.root, model, tests) for model, tests in runs}
     if not all(states and None not in states for states in expected.values()):
-        raise NoAnswerError(f"{settings['engine']} does not answer the tests with no mutation")
+        raise NoAnswerError(f"{settings.engine} does not answer the tests with no mutation")
 
     def fate(mutant: mutants.Mutant) -> str | None:
+        edit = Edit(str(task.file.relative_to(task.root)), original, mutant.text)
         with process.scratch() as folder:
-            root = edited_copy(task.root, (), folder)
-            (root / task.file.relative_to(task.root)).write_text(mutant.text, "utf-8")
-            for run in runs:
-                if (states := _states(task, root, *run)) != expected[run]:
+            root = edited_copy(task.root, [edit], folder)
+            for model, tests in runs:
+                if (states := _states(task, root, model, tests)) != expected[model, tests]:
                     return "killed" if states else _BROKEN
         return None
 
-    every = mutants.of(task.file, settings.get("start", ""), settings.get("end", ""))
-    tried = [mutant for mutant in every if settings.get("only", "") in mutant.becomes]
+    every = mutants.of(task.file, settings.start, settings.end)
+    tried = [mutant for mutant in every if settings.only in mutant.becomes]
+    if not tried:
+        raise NoAnswerError(f"the chosen part of {task.file.name} has no mutant")
     fates = list(process.in_parallel(fate, tried, task.workers))
     survivors = [mutant for mutant, found in zip(tried, fates, strict=True) if not found]
-    reasons = settings.get("equivalent", {})
+    reasons = settings.equivalent
     faults = [f"line {m.line} survives: {m.becomes}" for m in survivors if m.becomes not in reasons]
-    if "only" not in settings:
+    if not settings.only:
         stale = set(reasons) - {mutant.becomes for mutant in survivors}
         faults += [f"no such mutant survives: {name}" for name in sorted(stale)]
     bounds = (

@@ -1,38 +1,55 @@
-"""Seeded random programs have the same states in every engine.
+"""Seeded random programs have the same states in every engine."""
 
-Settings: `dialect`, `lisa` or `x86`; `programs`, how many; `engines`; `model`, by default the
-dialect's own; `unreduced`, to compare the native engine with itself, without its reductions.
-"""
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import Literal
 
-from perdure.evidence.inputs import of_litmus
+from perdure.evidence.inputs import of_engines
+from perdure.evidence.settings import BaseSettings, Count, require_known
 from perdure.evidence.task import Evidence, Strength, Task
 from perdure.persistency.checks import suite
 from perdure.persistency.engines import ask
 from perdure.persistency.engines.comparison import Comparison, compare
 from perdure.persistency.litmus import generate, parser
 from perdure.persistency.litmus.question import Question
+from perdure.persistency.models import ENGINES, MODELS
 
 _GENERATORS = {"lisa": generate.lisa, "x86": generate.x86}
 
 
-def _comparisons(task: Task, questions: Sequence[Question]) -> Iterator[Comparison]:
+class Settings(BaseSettings):
+    dialect: Literal["lisa", "x86"]
+    programs: Count
+    engines: list[str] = []
+    model: str | None = None  # by default the dialect's own
+    unreduced: bool = False  # compares the native engine with itself, without its reductions
+
+    def __post_init__(self) -> None:
+        require_known("engine", self.engines, ENGINES)
+        require_known("model", [self.model] if self.model else [], MODELS)
+        if self.unreduced == bool(self.engines):
+            raise ValueError("give either `engines` or `unreduced`")
+
+    def inputs(self, root: Path, file: Path) -> Iterable[Path]:
+        return of_engines(root, self.engines or ["native"])
+
+
+def _comparisons(task: Task[Settings], questions: Sequence[Question]) -> Iterator[Comparison]:
     options = suite.options(task)
-    if not task.settings.get("unreduced"):
-        yield from compare(questions, task.settings["engines"], options)
+    if not task.settings.unreduced:
+        yield from compare(questions, task.settings.engines, options)
         return
     reduced = ask("native", questions, options)
     plain = ask("native", questions, replace(options, reduce=False))
-    for question, *answers in zip(questions, reduced, plain, strict=True):
-        yield Comparison(question, dict(zip(("reduced", "plain"), answers, strict=True)))
+    for question, with_reductions, without in zip(questions, reduced, plain, strict=True):
+        yield Comparison(question, {"reduced": with_reductions, "plain": without})
 
 
-def check(task: Task) -> Evidence:
-    texts = list(map(_GENERATORS[task.settings["dialect"]], range(task.settings["programs"])))
+def check(task: Task[Settings]) -> Evidence:
+    texts = list(map(_GENERATORS[task.settings.dialect], range(task.settings.programs)))
     questions = [
-        Question(parser.parse(text, f"seed {seed}"), task.settings.get("model"))
+        Question(parser.parse(text, f"seed {seed}"), task.settings.model)
         for seed, text in enumerate(texts)
     ]
     bounds = f"{len(texts):,} programs of 1 to 3 threads"
@@ -41,6 +58,3 @@ def check(task: Task) -> Evidence:
         source = texts[questions.index(comparison.question)]
         return Evidence(Strength.SAMPLED, bounds, f"{description}\n\n{source}")
     return Evidence(Strength.SAMPLED, bounds)
-
-
-inputs = of_litmus

@@ -1,31 +1,33 @@
-"""TLC's random behaviours of the IOMMU and the kernel, replayed step by step on the C model.
+"""TLC's random behaviours of the IOMMU and the kernel, replayed step by step on the C model."""
 
-Settings: `designs` and `protocols`, each pair of which is simulated; `behaviours` and `length`,
-how many of each and how long.
-"""
-
-from dataclasses import replace
 from itertools import product
 
 from perdure.errors import NoAnswerError
-from perdure.evidence import tlc
+from perdure.evidence.settings import BaseSettings, Count, Names
 from perdure.evidence.task import Evidence, Strength, Task
 from perdure.tools import behaviours, tla
+from perdure.tools.tlc_config import Configuration
 from perdure.vm.dvm import library, replay
 
 
-def check(task: Task) -> Evidence:
+class Settings(BaseSettings):
+    designs: Names  # each is simulated with each protocol
+    protocols: Names
+    behaviours: Count  # of each pair
+    length: Count
+
+
+def check(task: Task[Settings]) -> Evidence:
     c = library.load(task.root)
     count = steps = accesses = 0
-    for design, protocol in product(task.settings["designs"], task.settings["protocols"]):
+    for design, protocol in product(task.settings.designs, task.settings.protocols):
         constants = {"Design": tla.expression(design), "Variant": tla.expression(protocol)}
-        config, _ = tlc.configuration(replace(task, settings={"constants": constants}))
         for behaviour in behaviours.simulate(
             task.file.with_suffix(".tla"),
-            config,
+            str(Configuration.read(task.file, constants)),
             seed=1,
-            count=task.settings["behaviours"],
-            length=task.settings["length"],
+            count=task.settings.behaviours,
+            length=task.settings.length,
             specs=task.root / "specs" / "tla",
             timeout=task.timeout,
         ):

@@ -2,8 +2,6 @@
 
 After each edit, the two have as many pages, and C's walks, with and without the AVC, agree with
 Coq's. After the last, Coq's walker also reads C's 64-bit entries, as they lie in memory.
-
-Settings: `runs`, and how many `edits` each has.
 """
 
 import ctypes
@@ -11,6 +9,7 @@ import random
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
+from perdure.evidence.settings import BaseSettings, Count
 from perdure.evidence.task import Evidence, Strength, Task
 from perdure.vm.dvm import library
 from perdure.vm.dvm.extracted import Edit, Walker
@@ -19,6 +18,11 @@ from perdure.vm.dvm.library import PAGE_BYTES, PAGE_LIMIT, Format, Mmu, Permissi
 #: In pages: one, then a field and an entry at each of levels 2 to 4.
 _UNITS = (1, 1 << 5, 1 << 9, 1 << 14, 1 << 18, 1 << 23, 1 << 27)
 _MOST_MOVED = 600  # pages that are not identity-mapped, since each needs a leaf
+
+
+class Settings(BaseSettings):
+    runs: Count
+    edits: Count  # in each run
 
 
 def _random_edits(dice: random.Random, count: int) -> Iterator[Edit]:
@@ -77,10 +81,9 @@ def _differences(c: ctypes.CDLL, coq: Walker, edits: Sequence[Edit]) -> Iterator
                 yield f"for page {page:#x}, C's entries give {found_walk} and Coq's own {walk}"
 
 
-def check(task: Task) -> Evidence:
-    # A canary edits the C, so the walker always comes from the proofs as they are.
-    c, coq = library.load(task.root), Walker(timeout=task.timeout)
-    runs, length = task.settings["runs"], task.settings["edits"]
+def check(task: Task[Settings]) -> Evidence:
+    c, coq = library.load(task.root), Walker(task.root, task.timeout)
+    runs, length = task.settings.runs, task.settings.edits
     walks = 0
     for seed in range(runs):
         edits = list(_random_edits(random.Random(seed), length))
