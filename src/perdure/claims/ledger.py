@@ -20,7 +20,7 @@ def subjects(root: Path) -> dict[str, Path]:
     return {path.stem: path for path in sorted((root / "specs" / "claims").glob("*.toml"))}
 
 
-def load(root: Path, path: Path) -> list[Claim]:
+def load(path: Path) -> list[Claim]:
     try:
         tables = read(msgspec.toml.decode(path.read_text("utf-8-sig")), _Subject).claim
     except (msgspec.MsgspecError, ValueError, RecursionError) as error:
@@ -31,7 +31,7 @@ def load(root: Path, path: Path) -> list[Claim]:
         try:
             claim = read(table, Claim)
             require_known("engine", claim.engines, (*ENGINES, "crash", "trace"))
-            checks.validate(claim, root)
+            checks.validate(claim, root=path.parents[2])
         except ValueError as error:
             cause = f"claim `{table.get('id', number)}`: {error}"
             raise BadInputError(cause, Place(str(path))) from error

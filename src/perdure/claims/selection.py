@@ -21,7 +21,7 @@ def select(
         subject, _, pattern = selector.partition("/")
         if subject not in files:
             raise BadInputError(f"there is no subject `{subject}`", hint=suggest(subject, files))
-        claims = ledger.load(root, files[subject])
+        claims = ledger.load(files[subject])
         matching = [claim for claim in claims if fnmatchcase(claim.id, pattern or "*")]
         if not matching:
             hint = suggest(pattern, (claim.id for claim in claims))
