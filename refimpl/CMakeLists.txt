@@ -1,6 +1,25 @@
 cmake_minimum_required(VERSION 3.20)
 project(perdure VERSION 0.1.0 LANGUAGES C)
 
+# A wheel's libraries come from Perdure's own builder, which builds them again after any edit.
+if(SKBUILD)
+    find_package(Python REQUIRED COMPONENTS Interpreter)
+    set(libraries ${PROJECT_BINARY_DIR}/lib)
+    file(MAKE_DIRECTORY ${libraries})
+    add_custom_target(libraries ALL
+        COMMAND ${CMAKE_COMMAND} -E env PERDURE_CC=${CMAKE_C_COMPILER}
+                ${Python_EXECUTABLE} -B -m perdure.native.install ${libraries}
+        WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/../src VERBATIM)
+    install(DIRECTORY ${libraries} DESTINATION . COMPONENT wheel)
+    # It also carries the sources that the commands read or build. A checkout has its own.
+    if(SKBUILD_STATE STREQUAL "wheel")
+        foreach(folder coq examples litmus refimpl specs)
+            install(DIRECTORY ../${folder} DESTINATION share COMPONENT wheel OPTIONAL)
+        endforeach()
+    endif()
+    return()
+endif()
+
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
@@ -29,10 +48,3 @@ add_subdirectory(explorer)
 add_subdirectory(mod)
 add_subdirectory(vm)
 add_subdirectory(vm/paging)
-
-# A wheel carries the sources that the commands read or build. A checkout has its own.
-if(SKBUILD_STATE STREQUAL "wheel")
-    foreach(folder coq examples litmus refimpl specs)
-        install(DIRECTORY ../${folder} DESTINATION share COMPONENT wheel OPTIONAL)
-    endforeach()
-endif()

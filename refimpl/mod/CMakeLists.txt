@@ -1,8 +1,4 @@
 # The MOD library. A wheel carries its sources, and builds them only when it checks them.
-if(SKBUILD)
-    return()
-endif()
-
 find_library(PMEM2_LIBRARY pmem2)
 find_path(PMEM2_INCLUDE_DIR libpmem2.h)
 find_path(XXHASH_INCLUDE_DIR xxhash.h)

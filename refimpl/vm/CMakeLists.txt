@@ -4,10 +4,6 @@ add_library(perdure-vm SHARED ${sources})
 target_include_directories(perdure-vm PUBLIC ../include)
 target_compile_options(perdure-vm PRIVATE -fno-semantic-interposition)
 
-if(SKBUILD)
-    install(TARGETS perdure-vm LIBRARY DESTINATION lib COMPONENT wheel)
-endif()
-
 perdure_test(vm_structures_test perdure-vm)
 perdure_test(vm_system_test perdure-vm)
 perdure_test(vm_isolation perdure-vm)

@@ -2,9 +2,8 @@
 
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
-
-from perdure.errors import NoAnswerError
 
 _PACKAGE = Path(__file__).resolve().parent
 
@@ -12,12 +11,9 @@ _PACKAGE = Path(__file__).resolve().parent
 ROOT = _PACKAGE / "share" if (_PACKAGE / "share").is_dir() else _PACKAGE.parents[1]
 
 
-def compiled(name: str) -> Path:
-    """A file that the wheel's build compiled. An editable install keeps these apart."""
-    for folder in (str(_PACKAGE.parent), *sys.path):
-        if (path := Path(folder, "perdure", "lib", name)).exists():
-            return path
-    raise NoAnswerError(f"{name} has not been built", hint="install Perdure with pip")
+def compiled() -> Iterator[Path]:
+    """Where the wheel's build may have put what it compiled. An editable install keeps it apart."""
+    return (Path(folder, "perdure", "lib") for folder in (str(_PACKAGE.parent), *sys.path))
 
 
 def cache() -> Path:

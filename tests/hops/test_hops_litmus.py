@@ -1,6 +1,5 @@
 import json
 import re
-from ctypes import c_char_p, c_size_t
 from dataclasses import replace
 from itertools import count, islice, takewhile
 
@@ -39,9 +38,9 @@ def solve(test, hardware, **options):
 
 
 def test_c_tla_and_python_have_the_same_variants(root):
-    name_of = library.load(root).perdure_hops_variant
-    name_of.restype = c_char_p
-    in_c = [name.decode() for name in takewhile(bool, (name_of(c_size_t(n)) for n in count()))]
+    c = library.load(root)
+    names = takewhile(bool, map(c.perdure_hops_variant, count()))
+    in_c = [c.ffi.string(name).decode() for name in names]
     spec = (root / "specs/tla/hops/HopsParameters.tla").read_text()
     in_tla = re.findall(r'"(.*?)"', re.search(r"Variants == \{(.*?)\}", spec, re.S)[1])
     assert in_c == in_tla == list(VARIANTS)

@@ -15,6 +15,7 @@ from perdure.errors import NoAnswerError
 from perdure.evidence import inputs
 from perdure.evidence.claim import Claim, Depth
 from perdure.evidence.task import Evidence
+from perdure.native.libraries import LIBRARIES
 from perdure.tools import catalog
 
 
@@ -33,11 +34,10 @@ def _digests(folder: Path, paths: Iterable[Path]) -> list[tuple[str, str]]:
 
 @cache
 def _perdure_itself() -> list[tuple[str, str]]:
-    """The Python that judges, and what was compiled at installation."""
+    """The Python that judges."""
     package = Path(resources.__file__).parent
-    built = resources.compiled("libperdure-engine.so").parent
     code = [*package.rglob("*.py"), *package.rglob("*.lark")]
-    return _digests(package, code) + _digests(built, filter(Path.is_file, built.rglob("*")))
+    return _digests(package, code)
 
 
 def _identity(tool: catalog.Tool) -> tuple[str, int, int] | None:
@@ -58,7 +58,9 @@ def versions(claim: Claim) -> dict[str, str]:
 def fingerprint(root: Path, places: Iterable[Path], *more: object) -> str:
     """A digest of Perdure's code, of some files and folders under `root`, and of other values."""
     files = (path for path in inputs.files(set(places)) if path.parent != root / "specs" / "claims")
-    everything = (_perdure_itself(), _digests(root, files), more)
+    # Whatever the root, a check may use our own engine or crash runtime.
+    libraries = [library.digest(resources.ROOT) for library in LIBRARIES]
+    everything = (_perdure_itself(), libraries, _digests(root, files), more)
     return hashlib.sha256(msgspec.json.encode(everything)).hexdigest()
 
 

@@ -10,6 +10,7 @@ from perdure import resources
 from perdure.compat import Self
 from perdure.crash import assembly, binary
 from perdure.errors import BadInputError
+from perdure.native.libraries import CRASH
 from perdure.tools import process
 from perdure.tools.catalog import CC
 
@@ -49,7 +50,7 @@ def _without_outputs(arguments: Sequence[str]) -> Iterator[str]:
 
 
 def _linker_flags() -> list[str]:
-    runtime = resources.compiled(binary.RUNTIME)
+    runtime = CRASH.built() / CRASH.binary
     wraps = ",".join(f"--wrap={name}" for name in binary.wrapped_functions(runtime))
     # The runtime comes first, so that its pmem_persist() hides libpmem's.
     return [

@@ -12,7 +12,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from perdure.errors import TimeLimitError
-from perdure.persistency.engines import Options
+from perdure.persistency.engines import Options, library
 from perdure.persistency.engines.native import Search
 from perdure.persistency.litmus import layout, parser
 from perdure.persistency.litmus.condition import Quantifier
@@ -93,6 +93,7 @@ class _Solver:
     def __init__(self, question: Question, options: Options) -> None:
         self.question = question
         self.options = options
+        self.engine = library.load(options.root)
         self.deadline = time.monotonic() + options.timeout
 
     def seconds_left(self) -> float:
@@ -107,7 +108,8 @@ class _Solver:
         test = parser.parse(patched(original, fences), original.test.file)
         question = Question(test, original.model, unroll=original.program.unroll)
         unwanted = test.quantifier is not Quantifier.FORALL
-        with Search(question, replace(self.options, timeout=self.seconds_left())) as search:
+        options = replace(self.options, timeout=self.seconds_left())
+        with Search(question, options, self.engine) as search:
             judged = filter(None, map(question.judge, search))
             return all(truth != unwanted for _, truth in judged)
 

@@ -1,7 +1,5 @@
 """The options of a HOPS machine, which refimpl/include/perdure/hops.h describes."""
 
-from collections.abc import Sequence
-from ctypes import POINTER, Structure, c_bool, c_char_p, c_uint32
 from dataclasses import dataclass
 
 #: The repaired design, and the readings of the text that docs/hops.md lists.
@@ -13,17 +11,6 @@ VARIANTS = (
 )
 MAX_BUFFER_ENTRIES = 256
 MAX_CONTROLLERS = 16
-
-
-class COptions(Structure):
-    _fields_ = (
-        ("variant", c_char_p),
-        ("lines", POINTER(c_uint32)),
-        ("buffer_entries", c_uint32),
-        ("controllers", c_uint32),
-        ("write_queue", c_bool),
-        ("migration", c_bool),
-    )
 
 
 @dataclass(frozen=True)
@@ -40,13 +27,6 @@ class Hardware:
         if self != Hardware(self.variant):
             return None
         return "hops" if self.variant == "repaired" else f"hops/{self.variant}"
-
-    def for_c(self, lines: Sequence[int] = ()) -> COptions:
-        return COptions(
-            self.variant.encode(),
-            (c_uint32 * len(lines))(*lines) if lines else None,
-            *(self.buffer_entries, self.controllers, self.write_queue, self.migration),
-        )
 
 
 LABELS = tuple(filter(None, (Hardware(variant).label for variant in VARIANTS)))

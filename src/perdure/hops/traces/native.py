@@ -1,9 +1,6 @@
 """The C machine: driving it through a trace, and recording random ones from it."""
 
-import contextlib
-import ctypes
 from collections.abc import Iterable, Iterator
-from ctypes import byref, c_int64, c_size_t, c_void_p
 from random import Random
 
 import msgspec
@@ -11,57 +8,45 @@ import msgspec
 from perdure.errors import NoAnswerError, Place
 from perdure.hops.traces.jsonl import Located
 from perdure.hops.traces.machine import CRASH, READS, Machine, Seen, Step, Taken, Trace
+from perdure.native.bindings import Bindings
 from perdure.persistency.engines import Options, library
-from perdure.persistency.engines.library import Status
 from perdure.tools import process
 
 
 class _Running:
-    def __init__(self, engine: ctypes.CDLL, machine: Machine) -> None:
-        self._engine = engine
-        self._engine.perdure_machine_read.restype = c_int64
-        self._engine.perdure_trace_describe.restype = c_size_t
-        self._machine = machine
-        self._handle = c_void_p()
-        self._text = ctypes.create_string_buffer(0)
+    """A C machine, from its initial state on."""
 
-    def close(self) -> None:
-        self._engine.perdure_machine_destroy(self._handle)
-        self._handle = c_void_p()
-
-    def restart(self) -> None:
-        self.close()
-        machine, count = self._machine, self._machine.locations
-        locations = (library.Location * count)(
-            *(library.Location(0, x in machine.volatile) for x in range(count))
-        )
-        sizes = c_size_t(machine.threads), locations, c_size_t(count)
+    def __init__(self, c: Bindings, machine: Machine) -> None:
+        self._c = c
+        self._text = c.ffi.new("char[]", 0)
+        created = c.ffi.new("struct perdure_machine **")
+        locations = [{"is_volatile": x in machine.volatile} for x in range(machine.locations)]
         if machine.model == "hops":
-            options = machine.hardware.for_c(machine.lines)
-            status = self._engine.perdure_hops_create(byref(self._handle), byref(options), *sizes)
+            create = c.perdure_hops_create
+            design = library.hops_options(c, machine.hardware, machine.lines)
         else:
-            model = library.MODEL_NUMBERS[machine.model]
-            status = self._engine.perdure_machine_create(byref(self._handle), model, *sizes)
-        if status:
-            raise NoAnswerError(f"the C machine did not start: {Status(status).name.lower()}")
+            create, design = c.perdure_machine_create, c.constant(machine.model)
+        if status := create(created, design, machine.threads, locations, len(locations)):
+            cause = c.enumerator("status", status).lower()
+            raise NoAnswerError(f"the C machine did not start: {cause}")
+        self._handle = c.own("machine", created[0])
 
     def look(self, read: int | None = None) -> Seen:
-        describe, room = self._engine.perdure_trace_describe, len(self._text)
-        if (length := describe(self._handle, self._text, c_size_t(room))) >= room:
-            self._text = ctypes.create_string_buffer(2 * length)
+        c, room = self._c, len(self._text)
+        if (length := c.perdure_trace_describe(self._handle, self._text, room)) >= room:
+            self._text = c.ffi.new("char[]", 2 * length)
             return self.look(read)
-        return Seen(read, **msgspec.json.decode(self._text.value))
+        return Seen(read, **msgspec.json.decode(c.ffi.buffer(self._text, length)))
 
     def take(self, step: Step, place: Place | None = None) -> Seen | None:
         """None if the step is not enabled."""
-        name, *arguments = step
-        read = None
-        if name in READS:
-            read = self._engine.perdure_machine_read(self._handle, *arguments[:2])
-        words = (c_int64 * 3)(*arguments)
-        status = self._engine.perdure_trace_take(self._handle, name.encode(), words)
-        if status == Status.TOO_MANY_STORES:
-            hint = "the threads share 256 evenly; `--engine tlc` has no such limit"
+        c, (name, *arguments) = self._c, step
+        read = c.perdure_machine_read(self._handle, *arguments[:2]) if name in READS else None
+        words = c.ffi.new("perdure_value[3]", arguments)
+        status = c.perdure_trace_take(self._handle, name.encode(), words)
+        if status == c.PERDURE_TOO_MANY_STORES:
+            shared = c.PERDURE_MAX_STORES
+            hint = f"the threads share {shared} evenly; `--engine tlc` has no such limit"
             raise NoAnswerError("the trace makes more stores than the C machine holds", place, hint)
         return None if status else self.look(read)
 
@@ -70,12 +55,12 @@ def follow(
     machine: Machine, lines: Iterable[Located], options: Options
 ) -> Iterator[tuple[Located, Seen | None]]:
     """What the machine shows after each line's step, or None if it cannot take it."""
-    with contextlib.closing(_Running(library.load(options.root), machine)) as running:
-        for located in lines:
-            if located.line.n == 1:
-                process.check_stop()
-                running.restart()
-            yield located, running.take(located.line.step, located.place)
+    c = library.load(options.root)
+    for located in lines:
+        if located.line.n == 1:
+            process.check_stop()
+            running = _Running(c, machine)
+        yield located, running.take(located.line.step, located.place)
 
 
 def _draw(random: Random, machine: Machine, enabled: list[Step], value: int) -> Step:
@@ -91,16 +76,15 @@ def random_traces(
     machine: Machine, count: int, length: int, seed: int, options: Options
 ) -> Iterator[Trace]:
     """Each has `length` steps, and then a crash."""
-    random = Random(seed)
-    with contextlib.closing(_Running(library.load(options.root), machine)) as running:
-        for _ in range(count):
-            running.restart()
-            trace: list[Taken] = []
-            enabled = running.look().enabled
-            for n in range(1, length + 2):
-                step = _draw(random, machine, enabled, n) if n <= length else CRASH
-                if not (seen := running.take(step)):
-                    raise NoAnswerError(f"the C machine lists {step} as enabled, and refuses it")
-                trace.append(Taken(step, seen))
-                enabled = seen.enabled
-            yield trace
+    c, random = library.load(options.root), Random(seed)
+    for _ in range(count):
+        running = _Running(c, machine)
+        trace: list[Taken] = []
+        enabled = running.look().enabled
+        for n in range(1, length + 2):
+            step = _draw(random, machine, enabled, n) if n <= length else CRASH
+            if not (seen := running.take(step)):
+                raise NoAnswerError(f"the C machine lists {step} as enabled, and refuses it")
+            trace.append(Taken(step, seen))
+            enabled = seen.enabled
+        yield trace

@@ -1,163 +1,100 @@
-"""The C engine's interface, as refimpl/include/perdure/ declares it."""
+"""Programs, hardware and runs, to and from the structures of refimpl/include/perdure/."""
 
-import ctypes
-from ctypes import POINTER, Structure, c_bool, c_int, c_int32, c_int64, c_size_t, c_uint32, c_uint64
-from enum import IntEnum
-from functools import cache
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from perdure import resources
-from perdure.persistency import hardware
+from perdure.native import bindings
+from perdure.native.bindings import Bindings, Data
+from perdure.native.libraries import ENGINE
+from perdure.persistency.hardware import Hardware
 from perdure.persistency.litmus import program as ir
-from perdure.tools import process
-
-_BUILD_SECONDS = 300
-_NO_REGISTER = -1
-
-MODEL_NUMBERS = {"tso-bep": 0, "strict": 1, "px86": 2, "hops": 3}
-
-#: The actions that follow a thread's own, which are its opcodes.
-DRAIN, PERSIST = 9, 10
 
 
-class Status(IntEnum):
-    OK = 0
-    INVALID = 1
-    NOT_ENABLED = 2
-    TOO_MANY_STORES = 3
-    STATE_LIMIT = 4
-    MEMORY_LIMIT = 5
-    PAUSED = 6
-    FINISHED = 7
+def load(root: Path) -> Bindings:
+    return bindings.load(ENGINE, root)
 
 
-class Operand(Structure):
-    _fields_ = (("reg", c_int32), ("constant", c_int64))
+class Step(NamedTuple):
+    """One event of a run."""
+
+    action: str  # as machine.h names it, without PERDURE_; or CRASH
+    thread: int
+    location: int
+    entry: int
+    value: int
+    read: int
+    instruction: int
+
+    @property
+    def opcode(self) -> ir.Opcode | None:
+        """Unless the machine takes this step by itself."""
+        return ir.Opcode.__members__.get(self.action)
 
 
-class Instruction(Structure):
-    _fields_ = (
-        ("opcode", c_int),
-        ("operation", c_int),
-        ("bits", c_uint32),
-        ("destination", c_int32),
-        ("target", c_uint32),
-        ("address", Operand),
-        ("operands", Operand * 2),
+def decode(c: Bindings, event: Data) -> Step:
+    step = event.step
+    action = "CRASH" if event.is_crash else c.enumerator("action", step.action)
+    return Step(
+        action, step.thread, step.location, step.entry, step.value, event.read, event.instruction
     )
 
 
-class Thread(Structure):
-    _fields_ = (("code", POINTER(Instruction)), ("length", c_size_t))
+def _operand(c: Bindings, operand: ir.Operand) -> dict[str, int]:
+    if isinstance(operand, ir.Reg):
+        return {"reg": operand.number}
+    return {"reg": c.PERDURE_NO_REGISTER, "constant": operand}
 
 
-class Location(Structure):
-    _fields_ = (("initial", c_int64), ("is_volatile", c_bool))
+def _instruction(c: Bindings, instruction: ir.Instruction) -> dict[str, Any]:
+    value, destination = instruction.value, instruction.destination
+    return {
+        "opcode": instruction.opcode,
+        "operation": value.operator,
+        "bits": value.bits,
+        "destination": destination.number if destination else c.PERDURE_NO_REGISTER,
+        "target": instruction.target,
+        "address": _operand(c, instruction.address),
+        "operands": [_operand(c, value.a), _operand(c, value.b)],
+    }
 
 
-class Probe(Structure):
-    _fields_ = (("is_register", c_bool), ("index", c_uint32))
+def _thread(c: Bindings, code: ir.Code) -> dict[str, Any]:
+    instructions = [_instruction(c, instruction) for instruction in code]
+    return {"code": c.structs("instruction", instructions), "length": len(code)}
 
 
-class Program(Structure):
-    _fields_ = (
-        ("threads", POINTER(Thread)),
-        ("thread_count", c_size_t),
-        ("observer", Thread),
-        ("locations", POINTER(Location)),
-        ("addresses", POINTER(c_int64)),
-        ("location_count", c_size_t),
-        ("registers", POINTER(c_int64)),
-        ("register_count", c_size_t),
-        ("probes", POINTER(Probe)),
-        ("probe_count", c_size_t),
-        ("unroll", c_uint32),
+def _probe(probe: ir.Reg | int) -> dict[str, int]:
+    if isinstance(probe, ir.Reg):
+        return {"is_register": True, "index": probe.number}
+    return {"index": probe}
+
+
+def encode(c: Bindings, program: ir.Program) -> Data:
+    locations = [{"initial": x.initial, "is_volatile": x.is_volatile} for x in program.locations]
+    return c.struct(
+        "program",
+        threads=c.structs("thread", [_thread(c, code) for code in program.threads]),
+        thread_count=len(program.threads),
+        observer=_thread(c, program.observer),
+        locations=c.structs("location", locations),
+        addresses=c.ffi.new("perdure_value[]", [x.address for x in program.locations]),
+        location_count=len(locations),
+        registers=c.ffi.new("perdure_value[]", program.registers),
+        register_count=len(program.registers),
+        probes=c.structs("probe", [_probe(probe) for probe in program.probes]),
+        probe_count=len(program.probes),
+        unroll=program.unroll,
     )
 
 
-class SearchOptions(Structure):
-    _fields_ = (
-        ("model", c_int),
-        ("reduce", c_bool),
-        ("max_states", c_uint64),
-        ("max_bytes", c_uint64),
-        ("hops", POINTER(hardware.COptions)),
+def hops_options(c: Bindings, hardware: Hardware, lines: Sequence[int] = ()) -> Data:
+    return c.struct(
+        "hops_options",
+        variant=c.ffi.new("char[]", hardware.variant.encode()),
+        lines=c.ffi.new("uint32_t[]", lines) if lines else c.ffi.NULL,
+        buffer_entries=hardware.buffer_entries,
+        controllers=hardware.controllers,
+        write_queue=hardware.write_queue,
+        migration=hardware.migration,
     )
-
-
-class Report(Structure):
-    _fields_ = (("states", c_uint64), ("discards", c_uint32))
-
-
-class Step(Structure):
-    _fields_ = (
-        ("action", c_int),
-        ("thread", c_uint32),
-        ("location", c_uint32),
-        ("entry", c_uint32),
-        ("value", c_int64),
-    )
-
-
-class Event(Structure):
-    _fields_ = (("step", Step), ("read", c_int64), ("instruction", c_uint32), ("is_crash", c_bool))
-
-
-def _array(kind: Any, items: Any) -> Any:
-    return (kind * len(items))(*items)
-
-
-def _operand(operand: ir.Operand) -> tuple[int, int]:
-    return (operand.number, 0) if isinstance(operand, ir.Reg) else (_NO_REGISTER, operand)
-
-
-def _thread(code: ir.Code) -> Thread:
-    instructions = [
-        (
-            *(i.opcode, i.value.operator, i.value.bits),
-            i.destination.number if i.destination else _NO_REGISTER,
-            *(i.target, _operand(i.address), (_operand(i.value.a), _operand(i.value.b))),
-        )
-        for i in code
-    ]
-    return Thread(_array(Instruction, instructions), len(code))
-
-
-def encode(program: ir.Program) -> Program:
-    locations = program.locations
-    probes = [(True, p.number) if isinstance(p, ir.Reg) else (False, p) for p in program.probes]
-    return Program(
-        _array(Thread, [_thread(code) for code in program.threads]),
-        len(program.threads),
-        _thread(program.observer),
-        _array(Location, [(location.initial, location.is_volatile) for location in locations]),
-        _array(c_int64, [location.address for location in locations]),
-        len(locations),
-        _array(c_int64, program.registers),
-        len(program.registers),
-        _array(Probe, probes),
-        len(probes),
-        program.unroll,
-    )
-
-
-@cache
-def load(root: Path) -> ctypes.CDLL:
-    """The engine that was installed; or, for any other tree, one built from its sources."""
-    if root == resources.ROOT:
-        library = ctypes.CDLL(str(resources.compiled("libperdure-engine.so")))
-    else:
-        from perdure.tools.catalog import CC
-
-        refimpl = root / "refimpl"
-        sources = [*refimpl.glob("machine/**/*.c"), *refimpl.glob("explorer/*.c")]
-        with process.scratch() as folder:
-            flags = ["-std=c11", "-O1", "-shared", "-fPIC", f"-I{refimpl / 'include'}"]
-            process.output(
-                [CC.path(), *flags, *sources, "-o", folder / "engine.so"], timeout=_BUILD_SECONDS
-            )
-            library = ctypes.CDLL(str(folder / "engine.so"))
-    library.perdure_search_witness.restype = c_size_t
-    library.perdure_search_report.restype = Report
-    return library

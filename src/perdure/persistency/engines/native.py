@@ -2,36 +2,40 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from ctypes import byref, c_int64, c_size_t, c_void_p, pointer
 
 from perdure.compat import Self
 from perdure.errors import NoAnswerError, TimeLimitError
+from perdure.native.bindings import Bindings, Data
 from perdure.persistency.engines import Answer, Options, in_batches, library
-from perdure.persistency.engines.library import Status
 from perdure.persistency.litmus.question import Outcomes, Question
 from perdure.tools import process
 
 MAX_OUTCOMES = 1_000_000
+_MAX_LIMIT = 2**64 - 1
 
 
 class Search:
     """Iterates over a question's outcomes, as the words that its probes hold."""
 
-    def __init__(self, question: Question, options: Options) -> None:
+    def __init__(
+        self, question: Question, options: Options, engine: Bindings | None = None
+    ) -> None:
+        """Many searches in a row can share an `engine`, from `library.load`."""
         self._options = options
-        self._engine = library.load(options.root)
-        self._program = library.encode(question.program)
-        self._handle = c_void_p()
-        limits = library.SearchOptions(
-            library.MODEL_NUMBERS[question.model],
-            options.reduce,
-            options.max_states,
-            options.max_memory << 20,
-            pointer(question.hardware.for_c()),
+        self._engine = c = engine or library.load(options.root)
+        self._program = library.encode(c, question.program)
+        self._limits = c.struct(
+            "search_options",
+            model=c.constant(question.model),
+            reduce=options.reduce,
+            max_states=min(options.max_states, _MAX_LIMIT),
+            max_bytes=min(options.max_memory << 20, _MAX_LIMIT),
+            hops=library.hops_options(c, question.hardware),
         )
-        create = self._engine.perdure_search_create
-        if status := create(byref(self._handle), byref(self._program), byref(limits)):
-            raise self._failure(Status(status))
+        created = c.ffi.new("struct perdure_search **")
+        if status := c.perdure_search_create(created, self._program, self._limits):
+            raise self._failure(status)
+        self._handle = created[0]
 
     def __enter__(self) -> Self:
         return self
@@ -41,47 +45,49 @@ class Search:
 
     def __iter__(self) -> Iterator[tuple[int, ...]]:
         deadline = time.monotonic() + self._options.timeout
-        outcome = (c_int64 * self._program.probe_count)()
-        while (
-            status := self._engine.perdure_search_next(self._handle, outcome)
-        ) != Status.FINISHED:
-            if status == Status.OK:
+        c = self._engine
+        outcome = c.ffi.new("perdure_value[]", self._program.probe_count)
+        while (status := c.perdure_search_next(self._handle, outcome)) != c.PERDURE_FINISHED:
+            if status == c.PERDURE_OK:
                 yield tuple(outcome)
-            elif status != Status.PAUSED:
-                raise self._failure(Status(status))
+            elif status != c.PERDURE_PAUSED:
+                raise self._failure(status)
             process.check_stop()
             if time.monotonic() > deadline:
                 cause = f"the search did not finish within {self._options.timeout:g} s"
                 raise TimeLimitError(cause, hint="raise --timeout")
 
-    def witness(self) -> list[library.Event]:
+    def witness(self) -> list[library.Step]:
         """The run that gave the latest outcome."""
-        length = self._engine.perdure_search_witness(self._handle, None, c_size_t(0))
-        events = (library.Event * length)()
-        self._engine.perdure_search_witness(self._handle, events, c_size_t(length))
-        return list(events)
+        c = self._engine
+        length = c.perdure_search_witness(self._handle, c.ffi.NULL, 0)
+        events = c.ffi.new("struct perdure_event[]", length)
+        c.perdure_search_witness(self._handle, events, length)
+        return [library.decode(c, event) for event in events]
 
-    def report(self) -> library.Report:
-        report: library.Report = self._engine.perdure_search_report(self._handle)
-        return report
+    def report(self) -> Data:
+        return self._engine.perdure_search_report(self._handle)
 
-    def _failure(self, status: Status) -> NoAnswerError:
+    def _failure(self, status: int) -> NoAnswerError:
+        c = self._engine
         match status:
-            case Status.STATE_LIMIT:
+            case c.PERDURE_STATE_LIMIT:
                 cause = f"the search met more than {self._options.max_states:,} states"
                 return NoAnswerError(cause, hint="raise --max-states")
-            case Status.MEMORY_LIMIT:
+            case c.PERDURE_MEMORY_LIMIT:
                 cause = f"the search needs more than {self._options.max_memory:,} MiB"
                 return NoAnswerError(cause, hint="raise --max-memory")
-            case Status.TOO_MANY_STORES:
-                hint = "the threads share 256 evenly; on x86, flushes and sfences count too"
+            case c.PERDURE_TOO_MANY_STORES:
+                shared = c.PERDURE_MAX_STORES
+                hint = f"the threads share {shared} evenly; on x86, flushes and sfences count too"
                 return NoAnswerError("a run makes more stores than the engine holds", hint=hint)
-        return NoAnswerError(f"the engine refused the program: {status.name.lower()}")
+        cause = c.enumerator("status", status).lower()
+        return NoAnswerError(f"the engine refused the program: {cause}")
 
 
-def solve(question: Question, options: Options) -> Outcomes:
+def solve(question: Question, options: Options, engine: Bindings | None = None) -> Outcomes:
     found = []
-    with Search(question, options) as search:
+    with Search(question, options, engine) as search:
         for outcome in search:
             found.append(outcome)
             if len(found) > MAX_OUTCOMES:
@@ -92,5 +98,6 @@ def solve(question: Question, options: Options) -> Outcomes:
 
 
 def answer(questions: Sequence[Question], options: Options) -> Iterator[Answer]:
+    engine = library.load(options.root)
     # One at a time, so that --max-memory bounds the whole process.
-    return in_batches(lambda batch: [solve(batch[0], options)], questions, size=1, jobs=1)
+    return in_batches(lambda batch: [solve(batch[0], options, engine)], questions, size=1, jobs=1)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from perdure.persistency.engines import Options, library
+from perdure.persistency.engines import Options
+from perdure.persistency.engines.library import Step
 from perdure.persistency.engines.native import Search
 from perdure.persistency.explain.hops import as_tso_bep
 from perdure.persistency.explain.story import Case, Event, Execution, Explanation
@@ -61,14 +62,13 @@ class _Narrator:
         ]
         self.steps += [f"  lost: {'; '.join(lost) or 'nothing'}", _AFTERWARDS]
 
-    def _request(self, record: library.Event) -> None:
-        step, opcode = record.step, Opcode(record.step.action)
+    def _request(self, step: Step, opcode: Opcode) -> None:
         own = self.threads[step.thread]
         action = Action(
             opcode,
-            record.instruction,
+            step.instruction,
             step.location if opcode in ADDRESSED else None,
-            record.read if opcode in READS else None,
+            step.read if opcode in READS else None,
             step.value if opcode in WRITES else None,
         )
         event, effect = Event(step.thread, len(own), action), ""
@@ -76,8 +76,9 @@ class _Narrator:
             buffered = [e for e in own if e.opcode is Opcode.STORE and e not in self.visible]
             if source := self._newest([*self.visible, *buffered], step.location):
                 self.sources[event] = source
-            effect = f" reads {self._value(step.location, record.read)}"
-            effect += " from its own store buffer" * (source in buffered)
+            effect = f" reads {self._value(step.location, step.read)}"
+            if source in buffered:
+                effect += " from its own store buffer"
         elif opcode in _ENTRIES:
             effect = " enters the store buffer"
         if opcode is Opcode.RMW:
@@ -88,27 +89,26 @@ class _Narrator:
         own.append(event)
         self.steps.append(event.title(self.question) + effect)
 
-    def _entry(self, step: library.Step) -> Event:
+    def _entry(self, step: Step) -> Event:
         own: list[Event] = self.threads[step.thread]
-        return [e for e in own if e.opcode in _ENTRIES][int(step.entry)]
+        return [e for e in own if e.opcode in _ENTRIES][step.entry]
 
-    def tell(self, record: library.Event | str) -> None:
-        if isinstance(record, str):
-            self.steps.append(record)
-            return
-        step = record.step
-        if record.is_crash:
+    def tell(self, step: Step | str) -> None:
+        if isinstance(step, str):
+            self.steps.append(step)
+        elif step.action == "CRASH":
             if self.question.program.observer:
                 self._crash()
-        elif step.action < library.DRAIN:
-            self._request(record)
-        elif step.action == library.DRAIN:
+        elif step.opcode is not None:
+            self._request(step, step.opcode)
+        elif step.action == "DRAIN":
             entry = self._entry(step)
-            is_store = entry.opcode is Opcode.STORE
-            self.visible += [entry] * is_store
-            effect = "becomes visible" if is_store else "leaves the store buffer"
+            effect = "leaves the store buffer"
+            if entry.opcode is Opcode.STORE:
+                self.visible.append(entry)
+                effect = "becomes visible"
             self.steps.append(f"{entry.title(self.question)} {effect}")
-        elif step.action == library.PERSIST and self.question.program.observer and not self.crashed:
+        elif step.action == "PERSIST" and self.question.program.observer and not self.crashed:
             store = self._entry(step)
             self.durable.append(store)
             self.survives[store] = True

@@ -9,13 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from perdure import resources
-from perdure.tools import process
+from perdure.native.libraries import VM
 
 PAGE_BYTES = 4096
 PAGE_LIMIT = 1 << 35
 LEVELS = 4
-
-_BUILD_SECONDS = 300
 
 
 class Status(IntEnum):
@@ -264,18 +262,4 @@ def owned(library: ctypes.CDLL, cleanup: ExitStack, kind: str, *arguments: objec
 
 @cache
 def load(root: Path = resources.ROOT) -> ctypes.CDLL:
-    """All of refimpl/vm as it was installed; or, for any other tree, built from its sources."""
-    if root == resources.ROOT:
-        return declare(ctypes.CDLL(str(resources.compiled("libperdure-vm.so"))), _PROTOTYPES)
-
-    from perdure.tools.catalog import CC
-
-    refimpl = root / "refimpl"
-    with process.scratch() as folder:
-        command: process.Command = [CC.path(), "-std=c11", "-shared", "-fPIC"]
-        sources = sorted(refimpl.glob("vm/**/*.c"))
-        process.output(
-            [*command, f"-I{refimpl / 'include'}", *sources, "-o", folder / "vm.so"],
-            timeout=_BUILD_SECONDS,
-        )
-        return declare(ctypes.CDLL(str(folder / "vm.so")), _PROTOTYPES)
+    return declare(ctypes.CDLL(str(VM.built(root) / VM.binary)), _PROTOTYPES)

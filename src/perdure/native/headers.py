@@ -1,0 +1,42 @@
+"""Generating cffi's description of some headers, which loads far faster than they parse."""
+
+import io
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import cffi
+
+from perdure.errors import NoAnswerError
+from perdure.tools import cc, process
+
+_LINE_MARKER = re.compile(r'^# \d+ "(.*)".*$', re.M)
+_INLINE_FUNCTION = re.compile(r"^static inline .*?^\}", re.M | re.S)
+
+
+def _declarations(include: Path, patterns: Sequence[str]) -> str:
+    """Preprocessed, and without the system's headers, whose types cffi knows."""
+    with process.scratch() as folder:
+        (folder / "ours").symlink_to(include.resolve())  # a name that no marker has to escape
+        headers = [h for pattern in patterns for h in (folder / "ours/perdure").glob(pattern)]
+        (folder / "all.c").write_text("".join(f'#include "{h}"\n' for h in sorted(headers)))
+        arguments: process.Command = ["-std=c11", "-E", f"-I{folder}/ours", folder / "all.c"]
+        text = cc.build(arguments, folder / "all.i", what="a header").read_text("utf-8")
+    _, *pieces = _LINE_MARKER.split(text)
+    files, codes = pieces[::2], pieces[1::2]
+    ours = (code for file, code in zip(files, codes, strict=True) if "/ours/perdure/" in file)
+    return _INLINE_FUNCTION.sub("", "".join(ours))
+
+
+def bind(include: Path, patterns: Sequence[str], module: Path) -> None:
+    """Writes Python that defines `ffi`, in cffi's out-of-line ABI mode."""
+    ffi = cffi.FFI()
+    ffi.set_source(module.stem, None)
+    try:
+        ffi.cdef(_declarations(include, patterns))
+    except (cffi.CDefError, cffi.FFIError) as error:
+        raise NoAnswerError(f"cffi cannot read the headers in {include}: {error}") from error
+    code: Any = io.StringIO()  # given a file's name instead, cffi would print it
+    ffi.emit_python_code(code)
+    module.write_text(code.getvalue())

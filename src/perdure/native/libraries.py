@@ -1,0 +1,110 @@
+"""Perdure's shared libraries: what each is made of, and where a build of its sources is."""
+
+import contextlib
+import hashlib
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from perdure import resources
+from perdure.errors import NoAnswerError, Place
+
+#: What pip installs is built once and runs long. An edited copy is often a canary, used once.
+OPTIMISED = ("-O3", "-flto", "-fno-semantic-interposition", "-DNDEBUG")
+_QUICK = ("-O1",)
+
+
+@dataclass(frozen=True, eq=False)
+class Library:
+    name: str
+    folders: Sequence[str]  # of refimpl/, with all that is below them
+    headers: Sequence[str] = ()  # patterns in refimpl/include/perdure, for the bindings
+    flags: Sequence[str] = ()
+
+    @property
+    def binary(self) -> str:
+        return f"libperdure-{self.name}.so"
+
+    @property
+    def bindings(self) -> str:
+        return f"{self.name}.bindings"
+
+    @property
+    def _stamp(self) -> str:
+        return f"{self.name}.digest"
+
+    def digest(self, root: Path) -> str:
+        """Of all that a build reads, and of how it is made."""
+        digest = hashlib.sha256(repr(self).encode())
+        digest.update(Path(__file__).with_name("headers.py").read_bytes())
+        refimpl = os.path.join(root, "refimpl")  # noqa: PTH118 - pathlib would slow every start
+        for folder in ("include", *self.folders):
+            for parent, _, names in sorted(os.walk(f"{refimpl}/{folder}", followlinks=True)):
+                # Editors leave hidden files, and links to nowhere, beside the real ones.
+                for name in sorted(name for name in names if not name.startswith(".")):
+                    with open(f"{parent}/{name}", "rb", buffering=0) as file:  # noqa: PTH123
+                        content = file.read()
+                    digest.update(f"{parent[len(refimpl) :]}/{name} {len(content)}\n".encode())
+                    digest.update(content)
+        return digest.hexdigest()
+
+    def build(self, root: Path, folder: Path, optimisation: Sequence[str]) -> str:
+        """Writes the binary and the bindings, and returns the digest of their sources."""
+        from perdure.native import headers
+        from perdure.tools import cc
+
+        digest = self.digest(root)
+        patterns = [f"{name}/**/[!.]*.[cS]" for name in self.folders]
+        flags = ["-std=c11", "-shared", "-fPIC", f"-Wl,-soname,{self.binary}", *optimisation]
+        arguments = cc.Part(patterns, [*flags, *self.flags]).arguments(root)
+        cc.build(arguments, folder / self.binary, what=self.binary)
+        if self.headers:
+            headers.bind(root / "refimpl" / "include", self.headers, folder / self.bindings)
+        if digest != self.digest(root):
+            raise NoAnswerError(f"the sources of {self.binary} changed while it was being built")
+        (folder / self._stamp).write_text(digest)
+        return digest
+
+    def built(self, root: Path = resources.ROOT) -> Path:
+        """The folder of a build of these very sources: pip's, or else one in the cache folder."""
+        try:
+            digest = self.digest(root)
+            for folder in resources.compiled():
+                if (folder / self._stamp).exists() and (folder / self._stamp).read_text() == digest:
+                    return folder
+            builds = resources.cache() / "native"
+            if not (builds / digest).exists():
+                builds.mkdir(parents=True, exist_ok=True)
+                with tempfile.TemporaryDirectory(dir=builds) as scratch:
+                    (draft := Path(scratch, "draft")).mkdir()
+                    digest = self.build(root, draft, _QUICK)
+                    with contextlib.suppress(OSError):  # another command has just built the same
+                        draft.rename(builds / digest)
+            return builds / digest
+        except OSError as error:
+            cause = f"cannot build {self.binary}: {error.strerror}"
+            raise NoAnswerError(cause, Place(str(error.filename))) from error
+
+
+ENGINE = Library("engine", ["explorer", "machine"], ["explore.h", "trace.h"])
+VM = Library("vm", ["vm"], ["vm/*.h", "paging/*.h"])
+
+#: What `perdure cc` links into a program in place of ThreadSanitizer's runtime. Only for x86-64.
+CRASH = Library(
+    "crash",
+    ["crash"],
+    flags=[
+        "-D_GNU_SOURCE",
+        "-U_FORTIFY_SOURCE",  # which would define some of its functions again
+        "-fvisibility=hidden",
+        "-ftls-model=initial-exec",
+        "-mcx16",
+        "-Wl,-z,now,-z,defs,-Bsymbolic-functions",
+        "-pthread",
+        "-ldl",
+    ],
+)
+
+LIBRARIES = (ENGINE, VM, CRASH)

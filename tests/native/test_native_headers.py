@@ -1,0 +1,49 @@
+"""Whatever number the Python repeats from a header is the header's."""
+
+import pytest
+
+from perdure.native import bindings
+from perdure.native.libraries import ENGINE
+from perdure.persistency import hardware
+from perdure.persistency.litmus import program
+from perdure.persistency.litmus.question import Discard
+from perdure.persistency.models import MODELS
+
+
+@pytest.fixture(scope="module")
+def engine():
+    return bindings.load(ENGINE)
+
+
+def enumerators(c, enum):
+    return c.ffi.typeof(f"enum perdure_{enum}").relements
+
+
+@pytest.mark.parametrize(
+    ("copy", "enum", "prefix"),
+    [
+        (program.Opcode, "opcode", "OP_"),
+        (program.Operator, "operator", ""),
+        (Discard, "discard", ""),
+    ],
+)
+def test_the_engines_enumerations(engine, copy, enum, prefix):
+    in_python = {f"PERDURE_{prefix}{member.name}": member.value for member in copy}
+    assert in_python == enumerators(engine, enum)
+
+
+def test_every_limit_of_a_program(engine):
+    limits = {name: value for name, value in vars(program).items() if name.startswith("MAX_")}
+    assert limits
+    assert limits == {name: engine.constant(name) for name in limits}
+
+
+def test_the_limits_and_defaults_of_hops(engine):
+    assert hardware.MAX_CONTROLLERS == engine.PERDURE_HOPS_MAX_CONTROLLERS
+    assert hardware.MAX_BUFFER_ENTRIES == engine.PERDURE_MAX_STORES
+    assert hardware.Hardware().controllers == engine.PERDURE_HOPS_CONTROLLERS
+    assert hardware.Hardware().buffer_entries == engine.PERDURE_HOPS_BUFFER_ENTRIES
+
+
+def test_each_model_has_a_machine_of_its_name(engine):
+    assert sorted(map(engine.constant, MODELS)) == sorted(enumerators(engine, "model").values())
