@@ -67,6 +67,21 @@ def test_a_missing_tool_is_no_answer(verify):
     assert "PERDURE_HERD7 names absent" in done.stdout
 
 
+@pytest.mark.parametrize(("expectation", "status"), [("Never", 3), ("Always", 1)])
+def test_the_other_engines_still_take_every_test(
+    verify, write, root, tmp_path, expectation, status
+):
+    test = (tmp_path / "litmus/epochs/Publish+ofence.litmus").read_text()
+    write(test.replace("Never", expectation), "litmus/epochs/Second.litmus")
+    claim = CLAIM.replace('["herd7"]', '["native", "herd7"]').replace(
+        '"herd7"\n', '"native+herd7"\n'
+    )
+    claim = claim.replace('"Publish+ofence"', '"Publish+ofence", "Second"')
+    shutil.copytree(root / "refimpl", tmp_path / "refimpl")
+    done = verify(claim + CANARY + BREAK, env={**os.environ, "PERDURE_HERD7": "absent"})
+    assert done.returncode == status, done.stdout
+
+
 @pytest.mark.parametrize(
     ("claims", "arguments", "message"),
     [

@@ -55,11 +55,14 @@ def options(task: Task[object]) -> Options:
 
 
 def first_violation(comparisons: Iterable[Comparison]) -> Violation | None:
+    """An engine with no answer leaves the others to be compared, but then nothing passes."""
+    errors = []
     for comparison in comparisons:
         if violations := comparison.violations():
             return Violation(comparison, "\n".join(violations))
-        if comparison.errors:
-            raise comparison.errors[0]
+        errors += comparison.errors
+    if errors:
+        raise errors[0]
     return None
 
 
