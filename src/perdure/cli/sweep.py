@@ -1,5 +1,6 @@
 import contextlib
 import json
+from collections.abc import Callable, Generator, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,15 @@ from perdure.errors import BadInputError, Exit, NoAnswerError
 from perdure.evidence import inputs
 from perdure.persistency.engines import chosen
 from perdure.persistency.models import ENGINES, MODELS
-from perdure.persistency.sweep import programs, workers
+from perdure.persistency.sweep import cluster, programs, sources, workers
 from perdure.persistency.sweep.journal import Journal
 from perdure.persistency.sweep.work import Finding, Plan, Tally, examine
 
 JSON_VERSION = 1
 _LISTED = 5
+_PEM = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+_Workers = Callable[[Iterable[tuple[int, list[str]]]], Generator[tuple[int, Tally], None, None]]
 
 
 def _summary(plan: Plan, total: Tally, is_whole: bool) -> str:
@@ -35,26 +39,23 @@ def _summary(plan: Plan, total: Tally, is_whole: bool) -> str:
 
 def _save(findings: tuple[Finding, ...], folder: Path) -> list[Finding]:
     """The distinct ones, smallest first."""
-    ranked = sorted(findings, key=lambda f: (not f.is_shrunk, len(f.test), f.name), reverse=True)
-    distinct = {finding.test.partition("\n")[2]: finding for finding in ranked}
+    distinct: dict[str, Finding] = {}
+    for finding in sorted(findings, key=lambda f: (not f.is_shrunk, len(f.test), f.name)):
+        _title, _, body = finding.test.partition("\n")
+        distinct.setdefault(body, finding)
     for finding in distinct.values():
         options.save(folder / f"{finding.name}.litmus", finding.test)
-    return sorted(distinct.values(), key=ranked.index, reverse=True)
+    return list(distinct.values())
 
 
-def _run(
-    plan: Plan, journal: Journal, work: Any, jobs: int, scheduler: str | None, keep_going: bool
-) -> bool:
+def _run(plan: Plan, journal: Journal, share_out: _Workers, keep_going: bool) -> bool:
     """Whether it reached the end. A chunk that lacked an answer is tried again."""
     finished = {number for number, tally in journal.done.items() if not tally.unanswered}
     count = sum(journal.done[number].programs for number in finished)
     if finished:
         click.echo(f"Resuming after {count:,} programs", err=True)
-    chunks = (chunk for chunk in enumerate(plan.chunks()) if chunk[0] not in finished)
-    results = (
-        workers.cluster(work, chunks, scheduler) if scheduler else workers.local(work, chunks, jobs)
-    )
-    with contextlib.closing(results):
+    chunks = ((n, chunk) for n, chunk in enumerate(plan.chunks()) if n not in finished)
+    with contextlib.closing(share_out(chunks)) as results:
         for number, tally in results:
             if len(tally.unanswered) == tally.programs:
                 raise NoAnswerError(tally.unanswered[0].about, hint="see `perdure doctor`")
@@ -97,9 +98,10 @@ def _run(
     show_default=True,
     help="For the journal, from which a sweep resumes, and the tests that it finds.",
 )
-@click.option(
-    "--scheduler", metavar="ADDRESS", help="A Dask scheduler, instead of local processes."
-)
+@click.option("--scheduler", metavar="tls://HOST:PORT", help="Dask's, instead of local processes.")
+@click.option("--tls-ca-file", type=_PEM, help="The certificate of the cluster's authority.")
+@click.option("--tls-cert", type=_PEM, help="Your certificate, signed by that authority.")
+@click.option("--tls-key", type=_PEM, help="Its private key.")
 @click.option("--keep-going", is_flag=True, help="Do not stop at a disagreement.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 @options.limits
@@ -114,6 +116,9 @@ def command(
     choices: tuple[str, ...],
     out: Path,
     scheduler: str | None,
+    tls_ca_file: Path | None,
+    tls_cert: Path | None,
+    tls_key: Path | None,
     keep_going: bool,
     as_json: bool,
     jobs: int,
@@ -125,15 +130,26 @@ def command(
         raise click.UsageError("Give either --size or --sample.")
     if size and (dialect != "lisa" or seed):
         raise click.UsageError("--dialect and --seed go with --sample.")
+    if not scheduler and (tls_ca_file or tls_cert or tls_key):
+        raise click.UsageError("The --tls options go with --scheduler.")
     model = model or ("tso-bep" if dialect == "lisa" else "px86")
     plan = Plan(size, sample, seed, dialect, model, tuple(chosen(choices, model)))
     if len(plan.engines) < 2:
         raise BadInputError("a sweep compares engines, so it needs two or more")
 
-    work = partial(examine, plan, root=None if root == resources.ROOT else root, limits=limits)
-    sources = reuse.fingerprint(root, inputs.of_engines(root, plan.engines))
-    with contextlib.closing(Journal(out, plan, sources)) as journal:
-        is_whole = _run(plan, journal, work, jobs, scheduler, keep_going)
+    own_root = None if root == resources.ROOT else root
+    work = partial(examine, plan, root=own_root, limits=limits)
+    share_out: _Workers = partial(workers.local, work, jobs=jobs)
+    if scheduler:
+        share_out = partial(
+            cluster.run,
+            work,
+            scheduler=cluster.Scheduler(scheduler, tls_ca_file, tls_cert, tls_key),
+            sources=partial(sources.digests, own_root, plan.engines),
+        )
+    fingerprint = reuse.fingerprint(root, inputs.of_engines(root, plan.engines))
+    with contextlib.closing(Journal(out, plan, fingerprint)) as journal:
+        is_whole = _run(plan, journal, share_out, keep_going)
         total = sum((journal.done[number] for number in sorted(journal.done)), Tally())
 
     disputes = _save(total.disputes, out / "disputed")
@@ -144,7 +160,8 @@ def command(
     else:
         for finding in (*disputes[:_LISTED], *unanswered[:_LISTED]):
             click.echo(f"{finding.test}{finding.about}\n")
-        click.echo(_summary(plan, total, is_whole) + f" See {out}." * bool(disputes or unanswered))
+        summary = _summary(plan, total, is_whole)
+        click.echo(f"{summary} See {out}." if disputes or unanswered else summary)
     if disputes:
         return Exit.VIOLATION
     return Exit.NO_ANSWER if unanswered else Exit.OK

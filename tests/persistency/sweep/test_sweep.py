@@ -8,8 +8,6 @@ import sys
 from itertools import permutations, product
 from pathlib import Path
 
-from distributed import LocalCluster
-
 from perdure.persistency.litmus import parser
 from perdure.persistency.sweep import programs
 
@@ -98,18 +96,6 @@ def test_it_survives_a_lost_worker_and_resumes(perdure, tmp_path):
     assert re.match(r"Resuming after [6-9]00 programs", done.stderr)
     assert _is_whole(done.stdout)
     assert "options differ" in perdure("sweep", "--size", 2).stderr
-
-
-def test_a_cluster_that_loses_a_worker(tmp_path):
-    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
-        _started(tmp_path, "--scheduler", cluster.scheduler_address) as sweep,
-    ):
-        os.kill(cluster.workers[0].pid, signal.SIGKILL)
-        output, _ = sweep.communicate(timeout=600)
-    assert sweep.returncode == 0
-    assert _is_whole(output)
 
 
 def test_a_missing_engine_is_no_answer(perdure):

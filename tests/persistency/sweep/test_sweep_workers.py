@@ -12,7 +12,7 @@ from perdure.persistency.sweep import workers
 EACH_ITEM_KILLS_ONE_WORKER = """
 import os
 from pathlib import Path
-from perdure.sweep import workers
+from perdure.persistency.sweep import workers
 
 def work(item):
     if not (tried := Path(item[0])).exists():

@@ -1,6 +1,7 @@
 """Cutting a test down for as long as the engines still differ on it."""
 
-from collections.abc import Iterator, Sequence
+import contextlib
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from perdure.persistency.litmus import layout, parser
 from perdure.persistency.litmus.condition import Key, Register
 from perdure.persistency.litmus.question import Question
 
-_WEAKER = {"f[dfence]": ("f[ofence]", "f[mfence]")}
+_WEAKER = {"f[dfence]": [["f[ofence]"], ["f[mfence]"]]}
 
 
 class _Draft(NamedTuple):
@@ -19,19 +20,24 @@ class _Draft(NamedTuple):
     keys: list[Key]
 
 
+def _without_thread(draft: _Draft, thread: int) -> _Draft:
+    keys = []
+    for key in draft.keys:
+        if not isinstance(key, Register) or key.thread < thread:
+            keys.append(key)
+        elif key.thread > thread:
+            keys.append(replace(key, thread=key.thread - 1))
+    return _Draft(draft.columns[:thread] + draft.columns[thread + 1 :], keys)
+
+
 def _smaller(draft: _Draft) -> Iterator[_Draft]:
     """The largest cuts come first."""
     columns, keys = draft
-    for t in range(len(columns) if len(columns) > 1 else 0):
-        kept = [key for key in keys if not (isinstance(key, Register) and key.thread == t)]
-        renumbered = [
-            replace(key, thread=key.thread - (key.thread > t)) if isinstance(key, Register) else key
-            for key in kept
-        ]
-        yield _Draft(columns[:t] + columns[t + 1 :], renumbered)
+    if len(columns) > 1:
+        yield from (_without_thread(draft, thread) for thread in range(len(columns)))
     for t, column in enumerate(columns):
         for n, cell in enumerate(column):
-            for instead in ([], *([weaker] for weaker in _WEAKER.get(cell, ()))):
+            for instead in [[], *_WEAKER.get(cell, [])]:
                 changed = column[:n] + instead + column[n + 1 :]
                 yield _Draft([*columns[:t], changed, *columns[t + 1 :]], keys)
     for key in keys:
@@ -45,25 +51,21 @@ def shrink(dispute: Comparison, options: Options) -> tuple[str, Comparison]:
     def text(draft: _Draft) -> str:
         shown = "; ".join(str(key) if isinstance(key, Register) else key.bare for key in draft.keys)
         title = f"{original.test.dialect} {original.test.name}"
-        header = ["Crash=yes"] * original.reads_after_crash
+        header = ["Crash=yes"] if original.reads_after_crash else []
         return layout.write(title, draft.columns, f"locations [{shown}]", header)
 
-    def askable(drafts: Iterator[_Draft]) -> Iterator[tuple[_Draft, Question]]:
+    def first_disputed(drafts: Iterator[_Draft]) -> tuple[_Draft, Comparison] | None:
+        tries = {}
         for draft in drafts:
-            try:
-                yield draft, Question(parser.parse(text(draft)), original.model)
-            except BadInputError:
-                continue  # a branch has lost its label, for instance
-
-    def first_disputed(
-        tries: Sequence[tuple[_Draft, Question]],
-    ) -> tuple[_Draft, Comparison] | None:
-        results = list(compare([question for _, question in tries], engines, options))
-        pairs = zip((draft for draft, _ in tries), results, strict=True)
-        return next((pair for pair in pairs if pair[1].disputed()), None)
+            with contextlib.suppress(BadInputError):  # a branch has lost its label, for instance
+                tries[Question(parser.parse(text(draft)), original.model)] = draft
+        for result in list(compare(list(tries), engines, options)):
+            if result.disputed():
+                return tries[result.question], result
+        return None
 
     columns = [[layout.cell_text(cell) for cell in cells] for cells in original.test.threads]
-    best = _Draft(columns, list(original.shown)), dispute
-    while found := first_disputed(list(askable(_smaller(best[0])))):
-        best = found
-    return text(best[0]), best[1]
+    best = _Draft(columns, list(original.shown))
+    while found := first_disputed(_smaller(best)):
+        best, dispute = found
+    return text(best), dispute

@@ -9,7 +9,7 @@ import msgspec
 
 from perdure import resources
 from perdure.persistency.engines import Options
-from perdure.persistency.engines.comparison import Comparison, compare
+from perdure.persistency.engines.comparison import compare
 from perdure.persistency.litmus import generate, parser
 from perdure.persistency.litmus.question import Question
 from perdure.persistency.sweep import programs
@@ -51,30 +51,29 @@ class Tally(msgspec.Struct, frozen=True):
     unanswered: tuple[Finding, ...] = ()
 
     def __add__(self, other: "Tally") -> "Tally":
-        mine, theirs = msgspec.structs.astuple(self), msgspec.structs.astuple(other)
-        return Tally(*(a + b for a, b in zip(mine, theirs, strict=True)))
-
-
-def _dispute(text: str, result: Comparison, is_shrunk: bool) -> Finding:
-    return Finding(result.question.test.name, text, "\n".join(result.violations()), is_shrunk)
+        return Tally(
+            self.programs + other.programs,
+            self.outcomes + other.outcomes,
+            self.disputes + other.disputes,
+            self.unanswered + other.unanswered,
+        )
 
 
 def examine(plan: Plan, texts: Sequence[str], root: Path | None, limits: dict[str, Any]) -> Tally:
     """With no `root`, a worker uses the models of its own installation."""
     options = Options(root or resources.ROOT, **limits)
     questions = [Question(parser.parse(text), plan.model) for text in texts]
-    results = list(zip(texts, compare(questions, plan.engines, options), strict=True))
-    disputed = [(text, result) for text, result in results if result.disputed()]
-    return Tally(
-        len(texts),
-        sum(len(result.outcomes.states) for _, result in results if result.outcomes),
-        (
-            *(_dispute(*shrink(result, options), True) for _, result in disputed[:_SHRUNK]),
-            *(_dispute(*both, False) for both in disputed[_SHRUNK:]),
-        ),
-        tuple(
-            Finding(result.question.test.name, text, result.errors[0].cause)
-            for text, result in results
-            if result.errors
-        ),
-    )
+    outcomes = 0
+    disputes: list[Finding] = []
+    unanswered = []
+    for text, result in zip(texts, list(compare(questions, plan.engines, options)), strict=True):
+        name = result.question.test.name
+        if result.outcomes:
+            outcomes += len(result.outcomes.states)
+        if result.errors:
+            unanswered.append(Finding(name, text, result.errors[0].cause))
+        if result.disputed():
+            if is_shrunk := len(disputes) < _SHRUNK:
+                text, result = shrink(result, options)
+            disputes.append(Finding(name, text, "\n".join(result.violations()), is_shrunk))
+    return Tally(len(texts), outcomes, tuple(disputes), tuple(unanswered))

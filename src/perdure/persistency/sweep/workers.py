@@ -1,4 +1,4 @@
-"""Local processes and a Dask cluster, behind one interface. Neither loses work with a worker."""
+"""Local worker processes, which talk over pipes. One that dies loses no work."""
 
 import contextlib
 import multiprocessing
@@ -6,10 +6,9 @@ import signal
 import traceback
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable
-from concurrent import futures
 from itertools import islice
 from multiprocessing.connection import Connection, wait
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 from perdure.errors import NoAnswerError, PerdureError
 from perdure.tools import process
@@ -17,9 +16,7 @@ from perdure.tools import process
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_CONNECT_SECONDS = 15
 _MAX_DEATHS = 3  # of workers, on one item
-_AHEAD = 3  # tasks for each worker of a cluster
 
 
 def _serve(work: Callable[[Item], Result], parent: Connection) -> None:
@@ -62,8 +59,8 @@ def local(
             worker.send(item)
 
     try:
-        for first in islice(waiting, jobs):
-            assign(_start(work), *first)
+        for number, item in islice(waiting, jobs):
+            assign(_start(work), number, item)
         while busy:
             for worker in cast("list[Connection]", wait(busy)):
                 number, item = busy.pop(worker)
@@ -85,32 +82,3 @@ def local(
         for child in multiprocessing.active_children():
             child.terminate()
             child.join()
-
-
-def cluster(
-    work: Callable[[Item], Result], items: Iterable[tuple[int, Item]], address: str
-) -> Generator[tuple[int, Result], None, None]:
-    """Dask itself gives a lost worker's tasks to another."""
-    try:
-        import distributed
-    except ImportError as error:
-        raise NoAnswerError("Dask is not installed", hint="pip install 'perdure[dask]'") from error
-
-    dask: Any = distributed  # much of it has no types
-    waiting = iter(items)
-    try:
-        with dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False) as client:
-            numbers: dict[Any, int] = {}
-            running = dask.as_completed(loop=client.loop)
-            while True:
-                room = _AHEAD * max(sum(client.nthreads().values()), 1) - len(numbers)
-                for number, item in islice(waiting, max(room, 0)):
-                    running.add(future := client.submit(work, item, pure=False))
-                    numbers[future] = number
-                if not numbers:
-                    return
-                finished = next(running)
-                yield numbers.pop(finished), finished.result()
-    except (OSError, ValueError, ImportError, futures.CancelledError, dask.KilledWorker) as error:
-        hint = "every worker needs this version of Perdure; run again to resume"
-        raise NoAnswerError(f"the cluster at {address} failed: {error}", hint=hint) from error
