@@ -1,26 +1,31 @@
-# `make verify` and `make test` are each enough on a fresh Debian 12 machine.
+# `make verify` and `make test` are each enough on a fresh Debian or Ubuntu machine.
 BIN := .venv/bin
 ENGINE_SOURCES := $(shell find refimpl -name '*.[ch]' -o -name CMakeLists.txt)
 C_SOURCES := $(shell find $(wildcard refimpl examples benchmarks tests) -name '*.[ch]')
 JOBS := $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: verify test setup dev-setup lint c-build c-lint c-test py-test format clean
+.PHONY: verify test setup dev-setup test-packages lint c-build c-lint c-test py-test format clean
 .NOTPARALLEL:
 
-verify: setup
+# What cannot be installed stops nothing else: the claims that need it get no answer, and status 3.
+verify: .venv/installed
+	-$(BIN)/perdure setup --yes
 	$(BIN)/perdure verify
 
-test: dev-setup lint c-lint c-test py-test verify
+test:
+	$(MAKE) --keep-going dev-setup lint c-lint c-test py-test verify
 
 setup: .venv/installed
 	$(BIN)/perdure setup --yes
 
-dev-setup: setup
+dev-setup: test-packages setup
+
+test-packages:
 	ci/install-packages ci/packages-test.txt
 
 .venv/installed: pyproject.toml ci/packages-build.txt $(ENGINE_SOURCES)
-	ci/install-packages ci/packages-build.txt
+	-ci/install-packages ci/packages-build.txt
 	@echo "Installing Perdure and its Python dependencies into .venv"
 	test -x $(BIN)/pip || python3 -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'

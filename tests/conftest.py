@@ -1,5 +1,8 @@
+import os
+import re
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -7,6 +10,28 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+_ENVIRONMENT = dict(os.environ)  # before any test changes it
+
+
+@cache
+def _missing_tools():
+    command = [sys.executable, "-m", "perdure", "doctor"]
+    doctor = subprocess.run(command, env=_ENVIRONMENT, capture_output=True, text=True)
+    return re.findall(r"^MISSING .*?: (.+)", doctor.stdout, re.M)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """A test that fails for want of a tool is skipped. `make test` then ends with no answer."""
+    report = yield
+    if report.failed:
+        said = " ".join(f"{report.longreprtext} {report.capstdout} {report.capstderr}".split())
+        for cause in _missing_tools():
+            if cause in said:
+                report.outcome, report.longrepr = "skipped", (str(item.path), 0, cause)
+    return report
 
 
 @pytest.fixture(scope="session")
@@ -22,6 +47,7 @@ def perdure(tmp_path):
         options = {"cwd": tmp_path, "timeout": 900, **options}
         command = [sys.executable, "-m", "perdure", *map(str, arguments)]
         done = subprocess.run(command, capture_output=True, text=True, **options)
+        print(done.stdout, done.stderr)  # shown if the test fails
         assert "Traceback" not in done.stderr, done.stderr
         return done
 

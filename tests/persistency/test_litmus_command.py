@@ -134,16 +134,22 @@ def test_a_limit_gives_no_partial_answer(perdure, write, limit):
     assert f"raise {limit[0]}" in done.stderr
 
 
-def test_a_tool_that_only_warns_has_failed(perdure, write, publish, script):
-    env = {**os.environ, "PERDURE_HERD7": script("echo 'Warning: cannot parse' >&2")}
+@pytest.fixture
+def herd7(script):
+    """Makes a stand-in whose version will do."""
+    return lambda body: script(f'[ "$1" != -version ] || exec echo 7.58\n{body}')
+
+
+def test_a_tool_that_only_warns_has_failed(perdure, write, publish, herd7):
+    env = {**os.environ, "PERDURE_HERD7": herd7("echo 'Warning: cannot parse' >&2")}
     done = perdure("litmus", write(publish), "--engine", "herd7", env=env)
     assert (done.returncode, done.stdout) == (3, "")
     assert "cannot parse" in done.stderr
 
 
-def test_engines_that_differ(perdure, write, publish, script):
+def test_engines_that_differ(perdure, write, publish, herd7):
     wrong = write(LOG.replace("1:r0=1; 1:r1=0;", "1:r0=7; 1:r1=0;"), "wrong")
-    env = {**os.environ, "PERDURE_HERD7": script(f'cat "$(dirname "$0")/{wrong}"')}
+    env = {**os.environ, "PERDURE_HERD7": herd7(f'cat "$(dirname "$0")/{wrong}"')}
     done = perdure("litmus", write(publish), "--engine", "native", "--engine", "herd7", env=env)
     assert done.returncode == 1
     assert "only native: 1:r0=1; 1:r1=0;" in done.stderr
@@ -166,9 +172,9 @@ def _eventually(condition):
 
 @pytest.mark.parametrize("jobs", ["1", "2"])
 @pytest.mark.parametrize("request_", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_leaves_no_child(write, publish, script, tmp_path, jobs, request_):
+def test_an_interrupt_leaves_no_child(write, publish, herd7, tmp_path, jobs, request_):
     pids = tmp_path / "pids"
-    env = {**os.environ, "PERDURE_HERD7": script(f"sleep 600 & echo $! >>{pids}; wait")}
+    env = {**os.environ, "PERDURE_HERD7": herd7(f"sleep 600 & echo $! >>{pids}; wait")}
     arguments = ["litmus", *[write(publish)] * 3, "--engine", "herd7", "-j", jobs]
     with subprocess.Popen(
         [sys.executable, "-m", "perdure", *arguments],

@@ -41,8 +41,12 @@ Small == n < 2
 
 @pytest.fixture(scope="module")
 def browser():
+    names = ("chromium", "google-chrome")
+    program = next(filter(None, map(shutil.which, names)), None)
+    if not (program and shutil.which("chromedriver")) or program.startswith("/snap/"):
+        pytest.skip("these need chromedriver and a browser; a snap cannot read the tests' files")
     options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
+    options.binary_location = program
     for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage"):
         options.add_argument(flag)
     with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:

@@ -2,7 +2,7 @@ import sys
 
 import click
 
-from perdure.errors import BadInputError, Exit, suggest
+from perdure.errors import BadInputError, Exit, NoAnswerError, suggest
 from perdure.tools import install
 from perdure.tools.catalog import TOOLS
 
@@ -22,12 +22,22 @@ def command(names: tuple[str, ...], yes: bool, dry_run: bool) -> Exit:
     if not steps:
         click.echo("Every tool is installed.")
         return Exit.OK
-    click.echo("To install:\n" + "\n".join(f"  {step.description}" for step in steps))
+    click.echo("To install:\n" + "\n".join(f"  {step.name}: {step.description}" for step in steps))
     if dry_run:
         return Exit.OK
     if not yes and any(step.changes_system for step in steps) and sys.stdin.isatty():
         click.confirm("Go on?", default=True, abort=True)
+    failed = []
     for step in steps:
-        step.perform()
+        try:
+            step.perform()
+        except NoAnswerError as error:
+            click.echo(error, err=True)
+            failed.append(step.name)
+    if failed:
+        raise NoAnswerError(
+            f"still missing: {', '.join(failed)}",
+            hint="`perdure verify` checks all that it can, and gives no answer for the rest",
+        )
     click.echo("Done.")
     return Exit.OK

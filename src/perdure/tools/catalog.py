@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -19,12 +19,17 @@ def downloads() -> Path:
 
 
 @cache
-def _version(program: Path, flag: str) -> str:
+def _version(program: Path, flag: str, pattern: str, changed: int) -> str:
+    """`changed` keeps an answer from outliving the file that gave it."""
     done = process.run([program, flag], timeout=_VERSION_SECONDS)
-    number = re.search(r"\d+(\.\d+)+", done.stdout + done.stderr)
+    number = re.search(pattern, done.stdout + done.stderr)
     if done.returncode != 0 or not number:
-        raise process.failure(program.name, done)
-    return number[0]
+        raise process.failure(f"`{program} {flag}`", done)
+    return number[1]
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]
 
 
 @dataclass(frozen=True)
@@ -55,16 +60,42 @@ class Tool:
 
 @dataclass(frozen=True)
 class Program(Tool):
-    packages: tuple[str, ...]  # Debian's
+    packages: tuple[str, ...]  # choices for `apt.install`
     version_flag: str = "--version"
+    version_pattern: str = r"(\d+(\.\d+)+)"
+    minimum: str | None = None
+    by_hand: str | None = None  # how to get it where apt cannot
 
     def search(self, named: str | None) -> Path | None:
-        path = os.pathsep.join([*os.get_exec_path(), str(downloads() / "bin")])
-        found = shutil.which(named or self.name, path=path)
-        return Path(found) if found else None
+        """An old copy does not hide a later one that will do."""
+        copies: dict[Path, Path] = {}
+        for folder in [*os.get_exec_path(), downloads() / "bin"]:
+            if found := shutil.which(named or self.name, path=folder):
+                copies.setdefault(Path(found).resolve(), Path(found))
+        first = next(iter(copies.values()), None)
+        if len(copies) < 2:
+            return first
+        return next(filter(self._will_do, copies.values()), first)
+
+    def _version_of(self, copy: Path) -> str:
+        return _version(copy, self.version_flag, self.version_pattern, copy.stat().st_ctime_ns)
+
+    def _will_do(self, copy: Path) -> bool:
+        try:
+            return not self.minimum or _numbers(self._version_of(copy)) >= _numbers(self.minimum)
+        except NoAnswerError:
+            return False
+
+    def path(self) -> Path:
+        path = super().path()
+        if self._will_do(path):
+            return path
+        cause = f"{path} is {self.name} {self._version_of(path)}, not {self.minimum} or later"
+        hint = f"run `perdure setup {self.name}`, or set {self.variable} to a newer copy"
+        raise NoAnswerError(cause, hint=hint)
 
     def version(self) -> str:
-        return _version(self.path(), self.version_flag)
+        return self._version_of(self.path())
 
 
 @dataclass(frozen=True)
@@ -102,11 +133,35 @@ class Jar(Tool):
         return self.path().stem
 
 
-CC = Program("cc", "building C", "PERDURE_CC", ("gcc", "libc6-dev"))
-JAVA = Program("java", "TLC and Alloy", "PERDURE_JAVA", ("default-jre-headless",), "-version")
+CC = Program("cc", "building C", "PERDURE_CC", ("gcc libc6-dev",))
+JAVA = Program(
+    "java",
+    "TLC and Alloy",
+    "PERDURE_JAVA",
+    ("openjdk-17-jre-headless", "default-jre-headless"),  # Ubuntu 22.04's default is 11
+    "-version",
+    r'version "([\d.]+)',
+    minimum="17",  # Alloy's
+)
+JAVA_FOR_TLC = replace(JAVA, minimum=None)
 DOT = Program("dot", "drawing executions", "PERDURE_DOT", ("graphviz",), "-V")
-HERD7 = Program("herd7", "the axiomatic models", "PERDURE_HERD7", (), "-version")
-COQC = Program("coqc", "the proofs", "PERDURE_COQC", ("coq", "libcoq-stdpp", "libcoq-iris"))
+HERD7 = Program(
+    "herd7",
+    "the axiomatic models",
+    "PERDURE_HERD7",
+    (),
+    "-version",
+    minimum="7.58",
+    by_hand="install opam, then run `opam init` and `perdure setup herd7`",
+)
+COQC = Program(
+    "coqc",
+    "the proofs",
+    "PERDURE_COQC",
+    ("coq libcoq-stdpp libcoq-iris",),
+    minimum="8.16",
+    by_hand="install coq.8.20.1 and coq-iris.4.3.0 with opam, as docs/setup.md describes",
+)
 OCAMLOPT = Program("ocamlopt", "the Coq engine", "PERDURE_OCAMLOPT", ("ocaml",), "-version")
 PMEM2 = Header("libpmem2", "MOD", "PERDURE_LIBPMEM2_H", ("libpmem2-dev",))
 XXHASH = Header("xxhash", "MOD", "PERDURE_XXHASH_H", ("libxxhash-dev",))

@@ -56,7 +56,7 @@ class Built:
 
 
 @cache
-def _toolchain() -> str:
+def toolchain() -> str:
     """What, besides the sources, a compiled file depends on."""
     config = process.output([COQC.path(), "-config"], timeout=_QUERY_SECONDS)
     library = Path(dict(re.findall(r"^(\w+)=(.*)$", config, re.M))["COQLIB"])
@@ -68,7 +68,7 @@ def _toolchain() -> str:
         if not found:
             raise NoAnswerError(
                 f"{COQC.path()} has no {name} library",
-                hint=f"install {' '.join(COQC.packages)} with apt-get, or coq-iris with opam",
+                hint="run `perdure setup coqc`, or install coq-iris with opam",
             )
         files += found
     return " ".join(hashlib.sha256(file.read_bytes()).hexdigest() for file in files)
@@ -187,7 +187,7 @@ class Development:
         self, command: process.Command, sources: Mapping[str, str], given: Iterable[Built]
     ) -> Built:
         inputs = frozenset(path for built in given for path in (built.folder, *built.inputs))
-        recipe = (_toolchain(), [*map(str, command)], sources, sorted(p.name for p in inputs))
+        recipe = (toolchain(), [*map(str, command)], sources, sorted(p.name for p in inputs))
         digest = hashlib.sha256(repr(recipe).encode()).hexdigest()[:32]
         return Built(resources.cache() / "coq" / digest, inputs)
 

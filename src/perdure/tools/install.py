@@ -1,66 +1,83 @@
-"""Installing missing tools, through apt-get and mvn as the machine has them configured."""
+"""Installing missing tools, through apt-get, mvn and opam as the machine has them configured."""
 
 import hashlib
 import os
 import shlex
 import shutil
-import subprocess
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from perdure.errors import NoAnswerError
-from perdure.tools import process
-from perdure.tools.catalog import HERD7, JAVA, Jar, Program, Tool, downloads
+from perdure.tools import apt, coq, process
+from perdure.tools.catalog import COQC, HERD7, JAVA, Jar, Program, Tool, downloads
 
 _DOWNLOAD_SECONDS = 900
-_HERD_PROGRAMS = ("herd7", "diy7", "diyone7", "diycross7", "mcompare7")
-_DEBIAN_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+_BUILD_SECONDS = 3600
+_HERD_PROGRAMS = ("diy7", "diyone7", "diycross7", "mcompare7", "herd7")  # the last stands for all
+_HERD_SOURCE = "PERDURE_HERD7_SOURCE"
 
 
 class Step(NamedTuple):
+    name: str
     description: str
     perform: Callable[[], None]
     changes_system: bool = False
 
 
+def problem(tool: Tool) -> NoAnswerError | None:
+    """Why the tool cannot be used, if it cannot."""
+    try:
+        tool.version()
+        if tool is COQC:
+            coq.toolchain()
+    except NoAnswerError as error:
+        return error
+    return None
+
+
 def plan(tools: Sequence[Tool]) -> list[Step]:
-    if any(isinstance(tool, Jar) for tool in tools):
-        tools = [*tools, JAVA]
-    missing = [tool for tool in tools if not tool.find()]
-    for tool in missing:
-        if os.environ.get(tool.variable):
-            tool.path()  # raises: the setting would hide any copy that we installed
-
-    jars = [tool for tool in missing if isinstance(tool, Jar)]
-    packages = {name for tool in missing if isinstance(tool, Program) for name in tool.packages}
-    if jars and not shutil.which("mvn"):
-        packages.add("maven")
-
+    """Steps of which any may fail, and leave the others to be tried."""
+    if JAVA not in tools and any(isinstance(tool, Jar) for tool in tools):
+        tools = [JAVA, *tools]
     steps = []
-    if packages:
-        names = sorted(packages)
-        steps.append(Step(f"{' '.join(names)}, with apt-get", partial(_apt_install, names), True))
-    steps += [Step(f"{jar.artifact}, into {downloads()}", partial(_fetch, jar)) for jar in jars]
-    if HERD7 in missing:
-        steps.append(Step(f"herdtools7 from Debian testing, into {downloads()}", _unpack_herd))
+    needs_maven = not shutil.which("mvn")
+    for tool in filter(problem, tools):
+        if os.environ.get(tool.variable):  # the setting would hide any copy that we installed
+            description = f"nothing, while {tool.variable} is set"
+            steps.append(Step(tool.name, description, partial(_confirm, tool)))
+        elif isinstance(tool, Jar):
+            if needs_maven:
+                steps.append(
+                    Step("mvn", "maven, by apt-get", partial(apt.install, ["maven"]), True)
+                )
+                needs_maven = False
+            description = f"{tool.artifact}, into {downloads()}"
+            steps.append(Step(tool.name, description, partial(_fetch, tool)))
+        elif tool is HERD7:
+            has_opam = bool(shutil.which("opam"))
+            description = f"herdtools7, into {downloads()}"
+            if has_opam:
+                description += ", or failing that with opam"
+            steps.append(Step(tool.name, description, _get_herd, has_opam))
+        elif isinstance(tool, Program):
+            description = f"{' or '.join(tool.packages)}, by apt-get"
+            steps.append(Step(tool.name, description, partial(_from_apt, tool), True))
     return steps
 
 
-def _apt_install(packages: Sequence[str]) -> None:
-    if not shutil.which("apt-get"):
-        raise NoAnswerError(
-            "this machine has no apt-get", hint=f"install the equivalents of {' '.join(packages)}"
-        )
-    sudo = ["sudo"] if os.geteuid() != 0 else []
-    apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
-    for arguments in (["update"], ["install", "--yes", "--no-install-recommends", *packages]):
-        # Not through `process`: sudo needs the terminal, and dpkg must not be killed half-way.
-        try:
-            subprocess.run([*apt, *arguments], check=True)
-        except (OSError, subprocess.CalledProcessError) as error:
-            raise NoAnswerError(f"cannot install {' '.join(packages)}: {error}") from error
+def _confirm(tool: Tool) -> None:
+    if error := problem(tool):
+        raise error
+
+
+def _from_apt(tool: Program) -> None:
+    try:
+        apt.install(tool.packages)
+    except NoAnswerError as error:
+        raise NoAnswerError(error.cause, hint=tool.by_hand) from error
+    _confirm(tool)
 
 
 def _fetch(jar: Jar) -> None:
@@ -82,56 +99,67 @@ def _put(path: Path, content: bytes, mode: int) -> None:
     partial_file.replace(path)
 
 
-def _debian_mirror() -> str:
-    if shutil.which("apt-get"):
-        query = [
-            "apt-get",
-            "indextargets",
-            "--no-release-info",
-            "--format",
-            "$(REPO_URI) $(RELEASE)",
-        ]
-        for line in process.output(query, timeout=_DOWNLOAD_SECONDS).splitlines():
-            mirror, _, suite = line.partition(" ")
-            if mirror.rstrip("/").endswith("/debian") and "-" not in suite:
-                return mirror
+def _wrap(name: str, command: process.Command) -> None:
+    script = f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n'
+    _put(downloads() / "bin" / name, script.encode(), 0o755)
+
+
+def _get_herd() -> None:
+    failures = []
+
+    def succeeds(way: Callable[[], None]) -> bool:
+        try:
+            way()
+            _confirm(HERD7)
+        except NoAnswerError as error:
+            (downloads() / "bin/herd7").unlink(missing_ok=True)
+            failures.append(error.cause)
+            return False
+        return True
+
+    sources = []
+    if named := os.environ.get(_HERD_SOURCE):
+        sources = [named]
+    elif shutil.which("apt-get"):
+        with apt.archive() as own:
+            if succeeds(partial(_unpack_herd, own)):
+                return
+            sources = own.newer_sources()
+    for source in sources:
+        if succeeds(partial(_herd_from, source)):
+            return
+    if shutil.which("opam") and succeeds(_herd_from_opam):
+        return
     raise NoAnswerError(
-        "this machine uses no Debian mirror, which is where herd7 would come from",
-        hint="install it with `opam install herdtools7`",
+        "\n".join([f"found no herd7 {HERD7.minimum} or later", *dict.fromkeys(failures)]),
+        hint=f"{HERD7.by_hand}; or set {_HERD_SOURCE} to a line of sources.list that has it",
     )
 
 
-def _unpack_herd() -> None:
-    """Debian 12 and 13 lack herd7, so testing's is unpacked with the C library that it needs.
+def _herd_from(source: str) -> None:
+    with apt.archive(source) as archive:
+        _unpack_herd(archive)
 
-    apt gets a state of its own: the system's sources and packages stay as they are.
-    """
+
+def _unpack_herd(archive: apt.Archive) -> None:
+    """It comes with the C library that it was built for, which may be newer than the system's."""
     root = downloads() / "herdtools7"
-    root.mkdir(parents=True, exist_ok=True)
-    with process.scratch() as state:
-        for folder in ("lists/partial", "archives/partial", "parts"):
-            (state / folder).mkdir(parents=True)
-        (state / "status").touch()
-        (state / "sources.list").write_text(
-            f"deb [signed-by={_DEBIAN_KEYRING}] {_debian_mirror()} testing main\n"
-        )
-        settings = {
-            "Dir::State": state,
-            "Dir::State::status": state / "status",
-            "Dir::Cache": state,
-            "Dir::Etc::sourcelist": state / "sources.list",
-            "Dir::Etc::sourceparts": state / "parts",
-        }
-        apt = ["apt-get", "-qq", *(f"-o{key}={value}" for key, value in settings.items())]
-        for arguments in (["update"], ["download", "herdtools7", "libc6", "libgmp10"]):
-            process.output([*apt, *arguments], timeout=_DOWNLOAD_SECONDS, cwd=state)
-        for package in state.glob("*.deb"):
-            process.output(["dpkg-deb", "-x", package, root], timeout=_DOWNLOAD_SECONDS)
-
-    loader = next(root.glob("usr/lib/*/ld-linux*"))
-    for name in reversed(_HERD_PROGRAMS):  # herd7 last, since it stands for them all
-        command = [loader, "--library-path", loader.parent, root / "usr/bin" / name]
+    (downloads() / "bin/herd7").unlink(missing_ok=True)
+    shutil.rmtree(root, ignore_errors=True)
+    root.mkdir(parents=True)
+    archive.unpack(["herdtools7", "libc6", "libgmp10"], root)
+    loader = next(root.glob("**/lib/*/ld-linux*"))
+    libraries = f"{loader.parent}:{root / 'usr/lib' / loader.parent.name}"
+    for name in _HERD_PROGRAMS:
+        command: list[str | Path] = [loader, "--library-path", libraries, root / "usr/bin" / name]
         if name == "herd7":
             command += ["-set-libdir", root / "usr/share/herdtools7/herd"]
-        script = f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n'
-        _put(downloads() / "bin" / name, script.encode(), 0o755)
+        _wrap(name, command)
+
+
+def _herd_from_opam() -> None:
+    package = f"herdtools7>={HERD7.minimum}"
+    process.output(["opam", "install", "--yes", package], timeout=_BUILD_SECONDS)
+    folder = process.output(["opam", "var", "bin"], timeout=_DOWNLOAD_SECONDS).strip()
+    for name in _HERD_PROGRAMS:
+        _wrap(name, [Path(folder, name)])

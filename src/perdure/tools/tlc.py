@@ -8,7 +8,7 @@ from pathlib import Path
 
 from perdure.errors import BadInputError, NoAnswerError, Place
 from perdure.tools import process
-from perdure.tools.catalog import JAVA, TLC
+from perdure.tools.catalog import JAVA_FOR_TLC, TLC
 
 _MESSAGE = re.compile(r"@!@!@STARTMSG (\d+):(\d) @!@!@\n(.*?)\n?@!@!@ENDMSG \1 @!@!@\n?", re.S)
 _ERROR, _STATE = "1", "4"  # a message's classes
@@ -64,7 +64,7 @@ def check(
         (folder / module.name).write_bytes(module.read_bytes())
         (folder / f"{module.stem}.cfg").write_text(config)
         java: process.Command = [
-            *(JAVA.path(), "-XX:+UseParallelGC", f"-Xmx{memory_mb}m", "-Xss64m"),
+            *(JAVA_FOR_TLC.path(), "-XX:+UseParallelGC", f"-Xmx{memory_mb}m", "-Xss64m"),
             *["-XX:TieredStopAtLevel=1"] * is_brief,
             *(f"-DTLA-Library={library}", f"-Djava.io.tmpdir={folder}", "-cp", TLC.path()),
         ]
