@@ -6,7 +6,12 @@ if sys.version_info >= (3, 11):
     from enum import StrEnum
     from typing import Self
 else:
-    from backports.strenum import StrEnum
+    from enum import Enum
+
     from typing_extensions import Self
+
+    class StrEnum(str, Enum):
+        __str__ = str.__str__
+
 
 __all__ = ["Self", "StrEnum"]

@@ -65,7 +65,7 @@ def _data(file: Path) -> Iterator[bytes]:
     with file.open("rb", buffering=0) as stream, contextlib.suppress(OSError):  # past the last
         while True:
             offset = stream.seek(stream.tell(), os.SEEK_DATA)
-            yield offset.to_bytes(8) + stream.read(_CHUNK)
+            yield offset.to_bytes(8, "big") + stream.read(_CHUNK)
 
 
 def _digest(folder: Path) -> bytes:
