@@ -69,7 +69,7 @@ class Program(Tool):
     def search(self, named: str | None) -> Path | None:
         """An old copy does not hide a later one that will do."""
         copies: dict[Path, Path] = {}
-        for folder in [*os.get_exec_path(), downloads() / "bin"]:
+        for folder in [*os.get_exec_path(), str(downloads() / "bin")]:
             if found := shutil.which(named or self.name, path=folder):
                 copies.setdefault(Path(found).resolve(), Path(found))
         first = next(iter(copies.values()), None)
