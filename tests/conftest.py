@@ -8,6 +8,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from perdure.evidence.claim import Edit
+from perdure.evidence.faults import edited_copy
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -65,6 +68,12 @@ def write(tmp_path):
         return name
 
     return save
+
+
+@pytest.fixture
+def plant(root, tmp_path):
+    """Copies the sources to the test's own folder, with the one `old` in a file replaced."""
+    return lambda file, old, new: edited_copy(root, [Edit(file, old, new)], tmp_path)
 
 
 @pytest.fixture

@@ -42,14 +42,12 @@ def library(root, tmp_path_factory):
 
 
 @pytest.mark.parametrize(("file", "text", "scenario"), MUTANTS)
-def test_the_mutant_is_caught(perdure, root, library, tmp_path, file, text, scenario):
-    source = (library / file).read_text()
-    assert source.count(text) == 1
-    (tmp_path / file).write_text(source.replace(text, ";"))
+def test_the_mutant_is_caught(perdure, root, library, plant, file, text, scenario):
+    mutant = plant(f"refimpl/mod/{file}", text, ";") / "refimpl/mod" / file
     others = [path for path in library.glob("*.o") if path.stem != file.removesuffix(".c")]
     phases = {"setup": "prepare", "run": "run", "recover": "check"}
     done = perdure(
-        *("crash", file, *others, f"-I{library}", f"-I{root}/refimpl/include", "-lpmem2"),
+        *("crash", mutant, *others, f"-I{library}", f"-I{root}/refimpl/include", "-lpmem2"),
         *(f"--{option}={phase} {scenario} flush" for option, phase in phases.items()),
         *("--crashes", 2, "--max-failures", 1, "--jobs", 1),
     )

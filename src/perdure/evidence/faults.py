@@ -1,4 +1,4 @@
-"""Planting a fault: a copy of the sources, with some edits."""
+"""Planting a fault, for claims, mutants and tests alike: a copy of the sources with some edits."""
 
 import shutil
 from collections.abc import Sequence

@@ -1,7 +1,6 @@
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -42,11 +41,8 @@ def test_every_program_comes_once():
     assert len(three) == len(set(three))
 
 
-def test_a_disagreement_is_shrunk(perdure, root, tmp_path):
-    for folder in ("litmus", "refimpl"):
-        shutil.copytree(root / folder, tmp_path / folder)
-    model = tmp_path / "litmus/models/tso-bep.cat"
-    model.write_text(model.read_text().replace("(co | ehb)", "co"))
+def test_a_disagreement_is_shrunk(perdure, plant, tmp_path):
+    plant("litmus/models/tso-bep.cat", "(co | ehb)", "co")
     done = perdure("sweep", "--sample", 12, "--root", ".")
     assert done.returncode == 1
     assert "only herd7" in done.stdout
