@@ -2,10 +2,12 @@
 
 import os
 import re
-import shutil
 
 import msgspec
 import pytest
+
+from perdure.errors import NoAnswerError
+from perdure.tools.coq import Development
 
 RULES = "Definition limit := 2.\n"
 LEMMAS = """From Perdure Require Import Rules.
@@ -89,8 +91,15 @@ def test_a_proof_holds_and_its_canary_breaks_the_named_lemma(verify):
         (("rewrite is_two. auto.", "idtac."), "the proof of `is_small` fails at coq/Lemmas.v:5"),
         (("limit := 2.", "limit := 2 +."), "Coq rejects the file at coq/Rules.v:1"),
         (('["headline"]', '["headline", "missing"]'), "missing was not found"),
+        (
+            (
+                "Theorem headline : limit < 4.\nProof. exact is_small. Qed.",
+                "Definition headline := 4 < 2.",
+            ),
+            'The term "headline" has type "Prop"',
+        ),
     ],
-    ids=["admitted", "axiom", "unguarded", "unfinished", "syntax", "no-such-theorem"],
+    ids=["admitted", "axiom", "unguarded", "unfinished", "syntax", "no-such-theorem", "no-proof"],
 )
 def test_what_is_not_proved_is_a_violation(verify, edit, cause):
     done = verify(edit)
@@ -99,12 +108,45 @@ def test_what_is_not_proved_is_a_violation(verify, edit, cause):
     assert re.search(cause, done.stdout)
 
 
-def test_coqchk_finds_an_admitted_lemma_that_no_theorem_uses(verify):
-    unused = ("Lemma is_small", "Lemma unused : False.\nAdmitted.\nLemma is_small")
+UNSAFE = {
+    "admitted": "Lemma unused : False.\nAdmitted.",
+    "unguarded": "#[bypass_check(guard)] Fixpoint unused (n : nat) : False := unused n.",
+    "not-positive": "#[bypass_check(positivity)] Inductive unused := W (f : unused -> nat).",
+    "type-in-type": "#[bypass_check(universes)] Definition unused := let t := Type in (t : t).",
+}
+
+
+@pytest.mark.parametrize("kind", UNSAFE)
+def test_coqchk_finds_an_assumption_that_no_theorem_uses(verify, kind):
+    unused = ("Lemma is_small", f"{UNSAFE[kind]}\nLemma is_small")
     assert verify(unused).returncode == 0
     done = verify(unused, options=["--depth", "deep"])
     assert done.returncode == 1
     assert "coqchk finds that the files assume Perdure.Lemmas.unused" in done.stdout
+
+
+@pytest.mark.parametrize("kind", ["not-positive", "type-in-type"])
+def test_a_theorem_may_not_rest_on_a_check_that_is_turned_off(verify, kind):
+    theorem = f"{UNSAFE[kind]}\nTheorem headline : let _ := unused in limit < 4."
+    done = verify(("Theorem headline : limit < 4.", theorem))
+    assert done.returncode == 1
+    assert re.search("the proof assumes .*unused", done.stdout)
+
+
+def test_coqchk_refuses_a_proof_that_was_altered_after_compiling(write, tmp_path, monkeypatch):
+    monkeypatch.setenv("PERDURE_CACHE", str(tmp_path / "cache"))
+    write("Lemma same : xorb true true = false.\nProof. reflexivity. Qed.\n", "coq/Sum.v")
+    development = Development(tmp_path, timeout=600)
+    compiled = development.build("Sum.v").folder / "Sum.vo"
+    compiled.write_bytes(compiled.read_bytes().replace(b"xorb", b"andb"))
+    with pytest.raises(NoAnswerError, match="coqchk failed"):
+        development.recheck("Sum.v")
+
+
+@pytest.mark.timeout(1800)  # it may have to build the proofs first
+def test_coqchk_accepts_the_whole_development(root):
+    development = Development(root, timeout=900)
+    assert development.recheck(*development.sources) == []
 
 
 def test_a_canary_that_breaks_nothing_makes_the_claim_vacuous(verify):
@@ -170,15 +212,10 @@ def test_without_coq_there_is_no_answer(verify):
     assert "PERDURE_COQC names no-such-coqc" in done.stdout
 
 
-def test_admitting_a_real_lemma_turns_its_claim_red(perdure, root, tmp_path):
-    for folder in ("coq", "specs"):
-        shutil.copytree(root / folder, tmp_path / folder)
-    relay = tmp_path / "coq/proofs/model/Relay.v"
-    text, count = re.subn(
-        r"(Lemma relay_end .*\n)Proof\..*Qed\.", r"\1Proof. Admitted.", relay.read_text("utf-8")
-    )
-    assert count == 1
-    relay.write_text(text, "utf-8")
+def test_admitting_a_real_lemma_turns_its_claim_red(perdure, root, plant, tmp_path):
+    file = "coq/proofs/model/Relay.v"
+    lemma = re.search(r"(Lemma relay_end\b.*?)Proof\b.*?Qed\.", (root / file).read_text(), re.S)
+    plant(file, lemma[0], f"{lemma[1]}Admitted.")
     claims = (tmp_path / "specs/claims").glob("*.toml")
     subject = next(path.stem for path in claims if "TsoBep.figure_3_4" in path.read_text("utf-8"))
 

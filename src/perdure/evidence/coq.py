@@ -9,7 +9,6 @@ from perdure.evidence.settings import BaseSettings, Names
 from perdure.evidence.task import Evidence, Strength, Task
 from perdure.tools.coq import Development, RejectedError
 
-_CLOSED = "Closed under the global context"
 _NAME = re.compile(r"[A-Za-z_][\w']*(\.[A-Za-z_][\w']*)*")
 
 
@@ -31,18 +30,12 @@ class Settings(BaseSettings):
 
 def _fault(task: Task[Settings], development: Development, file: str) -> str | None:
     """Why the theorems are not proved, if they are not."""
-    theorems = task.settings.theorems
-    # One tuple, so that the lemmas that the theorems share are traversed once.
-    audit = f"Definition audited := ({', '.join(f'@{name}' for name in theorems)})."
     try:
-        assumptions = development.ask(file, f"{audit} Print Assumptions audited.")
-        if _CLOSED not in assumptions.splitlines():
+        if assumptions := development.assumptions(file, task.settings.theorems):
             assumed = ", ".join(re.findall(r"^([\w'.]+)(?: |$)", assumptions, re.M))
             return f"the proof assumes {assumed}\n{assumptions}"
-        if task.settings.coqchk:
-            summary = development.recheck(file)
-            if assumed := ", ".join(re.findall(r"\bPerdure\.[\w'.]+", summary)):
-                return f"coqchk finds that the files assume {assumed}\n{summary}"
+        if task.settings.coqchk and (names := development.recheck(file)):
+            return f"coqchk finds that the files assume {', '.join(names)}"
     except RejectedError as rejection:
         return str(rejection)
     return None

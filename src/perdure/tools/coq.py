@@ -22,6 +22,7 @@ from perdure.tools.catalog import COQC, OCAMLOPT
 
 _LOAD_PATH = ("-Q", ".", "Perdure")
 _QUERY_SECONDS = 120
+_CLOSED = "Closed under the global context"
 _PRODUCTS = (".vo", ".vos", ".ml", ".mli", ".exe")
 _ERROR = re.compile(r'^File "(?:\./)?([^"]+)", line (\d+), [^\n]*\nError:\s*(.*)', re.M | re.S)
 # Failures that say nothing of the proof, and that may not recur.
@@ -101,26 +102,28 @@ class Development:
         self._folder = root / "coq"
         self._timeout = timeout  # for each run of a tool
         self._workers = workers
-        self._sources = {
+        self.sources = {
             path.relative_to(self._folder).as_posix(): path.read_text("utf-8-sig", "replace")
             for path in sorted(self._folder.rglob("*.v"))
         }
 
     @cached_property
     def _imports(self) -> dict[str, list[str]]:
-        listing = self._run([_beside_coqc("coqdep"), *_LOAD_PATH, *self._sources], self._sources)
-        return {
-            f"{file}.v": [f"{name}.v" for name in re.findall(r"(?:\./)?(\S+)\.vo\b", needs)]
-            for file, needs in re.findall(r"^(\S+)\.vo .*?:(.*)$", listing.printed, re.M)
-        }
+        listing = self._run([_beside_coqc("coqdep"), *_LOAD_PATH, *self.sources], self.sources)
+        imports = {}
+        for file, needs in re.findall(r"^(\S+)\.vo .*?:(.*)$", listing.printed, re.M):
+            imports[f"{file}.v"] = [
+                f"{stem}.v" for stem in re.findall(r"(?:\./)?(\S+)\.vo\b", needs)
+            ]
+        return imports
 
     def needs(self, file: str) -> list[str]:
         """The file and all that it imports, directly or not."""
-        if file not in self._sources:
+        if file not in self.sources:
             raise BadInputError("this is not a Coq source file", Place(f"coq/{file}"))
         found = [file]
         for importer in found:
-            found += {name for name in self._imports[importer] if name in self._sources} - {*found}
+            found += {name for name in self._imports[importer] if name in self.sources} - {*found}
         return found
 
     def build(self, file: str) -> Built:
@@ -135,13 +138,31 @@ class Development:
         query = {"Query.v": f"Require Import {_module(file)}.\n{commands}\n"}
         return self._run(self._coqc("Query.v"), query, [self.build(file)]).printed
 
-    def recheck(self, file: str) -> str:
-        """coqchk's summary of the file and its imports. The libraries are taken as installed."""
-        modules = [word for name in sorted(self.needs(file)) for word in ("-norec", _module(name))]
+    def assumptions(self, file: str, theorems: Sequence[str]) -> str:
+        """What the theorems rest on, in Coq's words, or nothing. Each must be a proof."""
+        # One tuple, so that the lemmas that the theorems share are traversed once.
+        proofs = ", ".join(f"perdure_proof (@{name})" for name in theorems)
+        printed = self.ask(
+            file,
+            "Definition perdure_proof {statement : Prop} (proof : statement) := proof.\n"
+            f"Definition audited := ({proofs}).\nPrint Assumptions audited.",
+        )
+        return "" if _CLOSED in printed.splitlines() else printed.strip() or "what Coq does not say"
+
+    def recheck(self, *files: str) -> list[str]:
+        """Runs coqchk on the files and their imports, and takes the libraries as installed.
+
+        Returns what is assumed there, or accepted with one of the kernel's checks turned off.
+        """
         # Without its bytecode machine, coqchk stalls on the examples that run whole systems.
-        flags = ("-silent", "-o", "-bytecode-compiler", "yes")
-        command: process.Command = [_beside_coqc("coqchk"), *flags, *_LOAD_PATH, *modules]
-        return self._run(command, {}, [self.build(file)]).printed
+        command: list[str | Path] = [_beside_coqc("coqchk"), "-bytecode-compiler", "yes"]
+        command += ["-silent", "-o", *_LOAD_PATH]
+        for name in sorted(set().union(*map(self.needs, files))):
+            command += ["-norec", _module(name)]
+        summary = self._run(command, {}, [self.build(file) for file in files]).printed
+        if "Set is predicative" not in summary:
+            raise NoAnswerError(f"coqchk does not confirm the standard theory\n{summary[:2000]}")
+        return re.findall(r"\bPerdure\.\S+", summary)
 
     def program(self, extraction: str, main: str) -> Path:
         """Compiles the OCaml that one file extracts, with a main program."""
@@ -165,7 +186,7 @@ class Development:
         built: dict[str, Built] = {}
 
         def compile_file(file: str, wait: bool) -> None:
-            source = {file: self._sources[file]}
+            source = {file: self.sources[file]}
             imports = [built[name] for name in self._imports[file] if name in built]
             command = self._coqc(file)
             if trust_imports and not self._locate(command, source, imports).folder.exists():
