@@ -38,6 +38,10 @@ def search(task: Task[object], module: Path, config: Configuration) -> tlc.Repor
 
     An unexpected violation is therefore sought again. If that runs out of time, the first stands.
     """
+    checks_deadlock = config.sections.get("CHECK_DEADLOCK") == "TRUE"
+    if not (checks_deadlock or {"INVARIANT", "PROPERTY"} & config.sections.keys()):
+        hint = "name an INVARIANT or a PROPERTY, or say CHECK_DEADLOCK TRUE"
+        raise NoAnswerError(f"{task.file.name} checks no property", hint=hint)
     specs = task.root / "specs" / "tla"
     run = partial(
         tlc.check, module, str(config), specs=specs, timeout=task.timeout, is_brief=not task.is_deep
@@ -50,10 +54,20 @@ def search(task: Task[object], module: Path, config: Configuration) -> tlc.Repor
     return report
 
 
+def extent(report: tlc.Report, config: Configuration) -> str:
+    """How much TLC searched, and what that rests on."""
+    text = f"{report.states:,} states"
+    if merging := [keyword for keyword in ("SYMMETRY", "VIEW") if keyword in config.sections]:
+        text += f" under {' and '.join(merging)}"
+    if not report.violation:
+        text += f", collision chance {report.collision_chance:.1e}"
+    return text
+
+
 def check(task: Task[Settings]) -> Evidence:
     config = Configuration.read(task.file, task.settings.constants)
     report = search(task, task.settings.module_beside(task.file), config)
-    bounds = f"{task.settings.bounds.format_map(config.constants)}; {report.states:,} states"
+    bounds = f"{task.settings.bounds.format_map(config.constants)}; {extent(report, config)}"
     if report.violation is None:
         return Evidence(Strength.BOUNDED, bounds)
 

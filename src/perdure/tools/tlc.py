@@ -2,18 +2,36 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import CompletedProcess
+from typing import Any, NamedTuple
 
 from perdure.errors import BadInputError, NoAnswerError, Place
 from perdure.tools import process
 from perdure.tools.catalog import JAVA_FOR_TLC, TLC
+from perdure.tools.tlc_config import Configuration
 
 _MESSAGE = re.compile(r"@!@!@STARTMSG (\d+):(\d) @!@!@\n(.*?)\n?@!@!@ENDMSG \1 @!@!@\n?", re.S)
-_ERROR, _STATE = "1", "4"  # a message's classes
-_COUNTS = re.compile(r"([\d,]+) states generated, ([\d,]+) distinct")
-_VIOLATIONS = {11, 12, 13}  # exit statuses: deadlock, safety, liveness
+_ERROR, _BUG, _WARNING, _STATE = 1, 2, 3, 4  # a message's classes
+_COUNTS = re.compile(r"([\d,]+) distinct states found, ([\d,]+) states left on queue")
+_VIOLATED = {11, 12, 13}  # exit statuses, which a failure to evaluate a property can share
+
+# Messages, by their codes in TLC's class EC.
+_VIOLATIONS = {2107, 2108, 2110, 2112, 2114, 2116}
+_SUCCESS, _TOTALS, _SIMULATED, _CHECKS_LIVENESS = 2193, 2199, 2209, 2212
+#: Liveness with no fairness (twice), a symmetry set of one, and a slow garbage collector.
+_HARMLESS_WARNINGS = {2257, 2259, 2300, 2401}
+
+#: A search that is more likely than this to have missed a state gives no answer.
+MAX_COLLISION_CHANCE = 0.01
+
+
+class _Message(NamedTuple):
+    code: int
+    kind: int
+    text: str
 
 
 @dataclass(frozen=True)
@@ -22,6 +40,7 @@ class Report:
     trace: list[str]  # the counterexample, one state after another
     states: int  # distinct ones
     printed: str  # by the spec itself
+    collision_chance: float = 0  # that two states had one fingerprint, so that one was missed
 
 
 def _library(module: Path, specs: Path) -> str:
@@ -63,31 +82,73 @@ def check(
         # TLC looks for the configuration beside the module, and writes there.
         (folder / module.name).write_bytes(module.read_bytes())
         (folder / f"{module.stem}.cfg").write_text(config)
-        java: process.Command = [
-            *(JAVA_FOR_TLC.path(), "-XX:+UseParallelGC", f"-Xmx{memory_mb}m", "-Xss64m"),
-            *["-XX:TieredStopAtLevel=1"] * is_brief,
-            *(f"-DTLA-Library={library}", f"-Djava.io.tmpdir={folder}", "-cp", TLC.path()),
-        ]
+        java: list[str | Path] = [JAVA_FOR_TLC.path(), "-XX:+UseParallelGC"]
+        java += [f"-Xmx{memory_mb}m", "-Xss64m"]
+        java += [f"-DTLA-Library={library}", f"-Djava.io.tmpdir={folder}", "-cp", TLC.path()]
+        if is_brief:
+            java.append("-XX:TieredStopAtLevel=1")
         done = process.run(
             [*java, "tlc2.TLC", "-tool", "-workers", str(workers), *options, module.stem],
             timeout=timeout,
             cwd=folder,
             name="TLC",
         )
+    return _report(done, module.name, Configuration.parse(config), "-simulate" in options)
 
-    messages = _MESSAGE.findall(done.stdout)
-    errors = [text.strip() for _, kind, text in messages if kind == _ERROR]
+
+def check_with(module: str, config: str, constants: Mapping[str, str], **arguments: Any) -> Report:
+    """`check` on a module under `specs`, with any TLA+ expressions for some of its constants."""
+    # TLC evaluates what it substitutes for a constant at every use, but what that names once.
+    lines = [f"Once{name} == {value}\nThe{name} == Once{name}" for name, value in constants.items()]
+    config += "".join(f"\nCONSTANT {name} <- The{name}" for name in constants)
+    with process.scratch() as folder:
+        run = folder / "Run.tla"
+        run.write_text("\n".join(["---- MODULE Run ----", f"EXTENDS {module}", *lines, "===="]))
+        return check(run, config, **arguments)
+
+
+def _doubts(messages: Sequence[_Message], config: Configuration) -> Iterator[str]:
+    """Why neither a violation nor its absence can be believed."""
+    for message in messages:
+        if message.kind in (_WARNING, _BUG) and message.code not in _HARMLESS_WARNINGS:
+            yield message.text
+    is_constrained = {"CONSTRAINT", "ACTION_CONSTRAINT"} & config.sections.keys()
+    if is_constrained and any(message.code == _CHECKS_LIVENESS for message in messages):
+        yield "a constraint can hide a violation of liveness"  # later versions do not warn
+
+
+def _report(
+    done: CompletedProcess[str], name: str, config: Configuration, is_simulation: bool
+) -> Report:
+    found = _MESSAGE.findall(done.stdout)
+    messages = [_Message(int(code), int(kind), text.strip()) for code, kind, text in found]
+    last = {message.code: message.text for message in messages}
     printed = _MESSAGE.sub("", done.stdout)
-    violated = done.returncode in _VIOLATIONS and bool(errors)
-    if not violated and errors:
+    errors = [message for message in messages if message.kind == _ERROR]
+    if errors and not (errors[0].code in _VIOLATIONS and done.returncode in _VIOLATED):
+        said = " ".join(error.text for error in errors)[:2000]
         detail = printed if "Error" in printed else ""  # where the parser reports
-        raise NoAnswerError(f"TLC failed on {module.name}: {' '.join(errors)[:2000]}{detail}")
-    counts = _COUNTS.findall(done.stdout)
-    if not violated and (done.returncode != 0 or not (counts or "-simulate" in options)):
+        raise NoAnswerError(f"TLC failed on {name}: {said}{detail}")
+    if doubt := next(_doubts(messages, config), None):
+        raise NoAnswerError(f"TLC's result on {name} cannot be trusted: {doubt}")
+
+    counts = _COUNTS.search(last.get(_TOTALS, ""))
+    states = int(counts[1].replace(",", "")) if counts else 0
+    if errors:
+        trace = [message.text for message in messages if message.kind == _STATE]
+        return Report(errors[0].text, trace, states, printed)
+    if done.returncode != 0:
         raise process.failure("TLC", done)
-    return Report(
-        violation=errors[0] if violated else None,
-        trace=[text.strip() for _, kind, text in messages if kind == _STATE],
-        states=int(counts[-1][1].replace(",", "")) if counts else 0,
-        printed=printed,
-    )
+    if is_simulation and _SIMULATED in last:
+        return Report(None, [], states, printed)
+
+    estimates = re.findall(r"val = (\S+)", last.get(_SUCCESS, ""))
+    if not (counts and counts[2] == "0" and estimates):
+        raise NoAnswerError(f"TLC stopped before the end of its search of {name}")
+    if not states:
+        raise NoAnswerError(f"{name} has no initial state, so TLC checked nothing")
+    chance = max(float(text.replace(",", ".")) for text in estimates)  # as the locale writes it
+    if chance > MAX_COLLISION_CHANCE:
+        cause = f"TLC may have missed states of {name}: it puts the chance at {chance:.2g}"
+        raise NoAnswerError(cause, hint="fingerprints collide less within smaller bounds")
+    return Report(None, [], states, printed, chance)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from perdure.evidence.settings import BaseSettings, require_known
 from perdure.evidence.task import Evidence, Strength, Task
-from perdure.evidence.tlc import Constants, search
+from perdure.evidence.tlc import Constants, extent, search
 from perdure.hops.checks import hops_outcomes
 from perdure.hops.words import Narrator
 from perdure.persistency.hardware import VARIANTS
@@ -78,7 +78,7 @@ def check(task: Task[Settings]) -> Evidence:
     config = _configuration(task)
     values, variant = config.constants, task.settings.variant
     report = search(task, task.file.with_suffix(".tla"), config)
-    bounds = f"{_bounds(values)}; {report.states:,} states"
+    bounds = f"{_bounds(values)}; {extent(report, config)}"
     if report.violation is None:
         return Evidence(Strength.BOUNDED, bounds)
     story = _story(report.violation, report.trace, values)

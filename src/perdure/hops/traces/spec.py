@@ -113,30 +113,19 @@ def _read_graph(machine: Machine, printed: str) -> Explored:
 def _explore(machine: Machine, options: Options, seed: int = 0, **plan: Any) -> Explored:
     constants = {**_constants(machine), "Count": 1, "Length": 0, "Script": (), **plan}
     constants["MaxStates"] = MAX_STATES
-    # TLC evaluates what it substitutes for a constant at every use, but what that names once.
-    definitions = "".join(
-        f"Once{name} == {tla.expression(value)}\nThe{name} == Once{name}\n"
-        for name, value in constants.items()
+    config = "INIT TraceInit NEXT TraceNext INVARIANT IsSmallEnough CONSTANTS Value <- Int"
+    if machine.model == "hops":
+        config += " LineOf <- GivenLineOf"
+    report = tlc.check_with(
+        _MODULES[machine.model],
+        config,
+        {name: tla.expression(value) for name, value in constants.items()},
+        specs=options.root / "specs" / "tla",
+        timeout=options.timeout,
+        memory_mb=options.max_memory,
+        is_brief=True,
+        options=["-deadlock", "-fp", "0", "-seed", str(seed)],
     )
-    config = (
-        "INIT TraceInit NEXT TraceNext INVARIANT IsSmallEnough CONSTANTS Value <- Int\n"
-        + "LineOf <- GivenLineOf\n" * (machine.model == "hops")
-        + "".join(f"{name} <- The{name}\n" for name in constants)
-    )
-    with process.scratch() as folder:
-        module = folder / "Run.tla"
-        module.write_text(
-            f"---- MODULE Run ----\nEXTENDS {_MODULES[machine.model]}\n{definitions}====\n"
-        )
-        report = tlc.check(
-            module,
-            config,
-            specs=options.root / "specs" / "tla",
-            timeout=options.timeout,
-            memory_mb=options.max_memory,
-            is_brief=True,
-            options=["-deadlock", "-fp", "0", "-seed", str(seed)],
-        )
     if report.violation:
         hint = "cover fewer instructions, threads or locations"
         raise NoAnswerError(f"the model has more than {MAX_STATES:,} states", hint=hint)

@@ -9,11 +9,11 @@ from perdure.persistency.engines import Answer, Options, in_batches
 from perdure.persistency.litmus.program import Code, Instruction, Operand, Program, Reg
 from perdure.persistency.litmus.question import Discard, Outcomes, Question
 from perdure.persistency.litmus.syntax import INT, Type
-from perdure.tools import process, tlc
+from perdure.tools import tlc
 
 _BATCH = 60  # starting TLC costs more than most tests do
 _MODULES = {"tso-bep": "TsoBepLitmus", "strict": "TsoBepLitmus", "px86": "Px86Litmus"}
-_CONSTANTS = {"tso-bep": "Strict = FALSE", "strict": "Strict = TRUE", "px86": ""}
+_CONSTANTS = {"tso-bep": {"Strict": "FALSE"}, "strict": {"Strict": "TRUE"}, "px86": {}}
 _REPORT = re.compile(r'^"(outcome|discard) (\d+) (.*)"$', re.M)
 
 
@@ -69,20 +69,14 @@ def _program(program: Program) -> str:
 def _solve(batch: Sequence[Question], options: Options) -> list[Outcomes]:
     model = batch[0].model
     programs = ",\n".join(_program(question.program) for question in batch)
-    with process.scratch() as folder:
-        module = folder / "Tests.tla"
-        module.write_text(
-            f"---- MODULE Tests ----\nEXTENDS {_MODULES[model]}\n"
-            f"Listed == <<{programs}>>\nTests == Listed\n====\n"  # see Programs.tla
-        )
-        report = tlc.check(
-            module,
-            (options.root / "specs/tla/Litmus.cfg").read_text("utf-8")
-            + f"CONSTANTS Programs <- Tests {_CONSTANTS[model]}\n",
-            specs=options.root / "specs" / "tla",
-            timeout=options.timeout,
-            memory_mb=options.max_memory,
-        )
+    report = tlc.check_with(
+        _MODULES[model],
+        (options.root / "specs/tla/Litmus.cfg").read_text("utf-8"),
+        {"Programs": f"<<{programs}>>", **_CONSTANTS[model]},
+        specs=options.root / "specs" / "tla",
+        timeout=options.timeout,
+        memory_mb=options.max_memory,
+    )
     if report.violation:
         raise NoAnswerError(f"TLC found a fault in the machine: {report.violation}")
 
