@@ -4,6 +4,9 @@ import shutil
 
 import pytest
 
+from perdure import api
+from perdure.claims import reuse
+from perdure.tools import coq
 from perdure.tools.catalog import HERD7, TLC
 
 CLAIMS = """
@@ -74,3 +77,56 @@ def test_force_and_another_tool_and_a_damaged_record(reused, script, tmp_path):
     for record in (tmp_path / "cache/results").iterdir():
         record.write_text("{")
     assert [reused("mine/no-ehb") for _ in range(2)] == [[], ["no-ehb"]]
+
+
+TLA = 'engine = "tlc"\nsettings.bounds = "one"\n'
+IMPORTS = 'edits = [{ file = "specs/tla/Top.tla", old = "====", new = "INSTANCE Other ====" }]'
+SUITE = 'engine = "native"\ncheck = "suite"\nsettings.engines = ["native"]\n'
+
+
+@pytest.fixture
+def place(write, tmp_path):
+    """Where the result of a claim with these fields would be kept."""
+
+    def find(fields):
+        head = '[[claim]]\nid = "a"\nstatement = "So."\nsource = ""\nfile = "specs/tla/Top.cfg"\n'
+        write(f'{head}canary.about = ""\n{fields}', "specs/claims/mine.toml")
+        ((_, claim),) = api.claims(root=tmp_path)
+        return reuse.place(tmp_path, claim, "quick", {})
+
+    write("INIT Init", "specs/tla/Top.cfg")
+    write("EXTENDS Linked ====", "specs/tla/Top.tla")
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "specs/tla/linked").symlink_to(tmp_path / "elsewhere")
+    return find
+
+
+@pytest.mark.parametrize(
+    ("fields", "file"),
+    [
+        (TLA, "elsewhere/Linked.tla"),
+        (TLA, "specs/tla/Linked.class"),
+        (TLA + IMPORTS, "specs/tla/Other.tla"),
+        (TLA + "canary." + IMPORTS, "specs/tla/Other.tla"),
+        (SUITE + 'canary.settings.engines = ["tlc"]', "elsewhere/Linked.tla"),
+        (SUITE, "refimpl/CMakeLists.txt"),
+        ('engine = "tlc"\ncheck = "hops"\nsettings.test = "mine/t.litmus"', "mine/t.litmus"),
+        ('engine = "herd7"\ncheck = "replay"\nsettings.config = "mine/m.cfg"', "mine/m.cat"),
+    ],
+    ids=range(8),
+)
+def test_an_indirect_input_counts(place, write, fields, file):
+    write("before", file)
+    before = place(fields)
+    assert place(fields) == before
+    write("after", file)
+    assert place(fields) != before
+
+
+def test_the_environment_and_the_libraries_of_coq_count(place, monkeypatch):
+    fields = 'engine = "coq"\nsettings.theorems = ["t"]'
+    places = {place(fields)}
+    monkeypatch.setattr(coq, "toolchain", lambda: "a later Iris")
+    places.add(place(fields))
+    monkeypatch.setenv("LD_LIBRARY_PATH", "another")
+    assert len(places | {place(fields)}) == 3

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import os
 import tempfile
 from collections.abc import Iterable
 from functools import cache
@@ -16,7 +17,20 @@ from perdure.evidence import inputs
 from perdure.evidence.claim import Claim, Depth
 from perdure.evidence.task import Evidence
 from perdure.native.libraries import LIBRARIES
-from perdure.tools import catalog
+from perdure.tools import catalog, coq
+
+#: Of the environment. Each changes what some tool reads or does.
+_VARIABLES = (
+    "CPATH",
+    "C_INCLUDE_PATH",
+    "LIBRARY_PATH",
+    "LD_LIBRARY_PATH",
+    "COQPATH",
+    "HERDLIB",
+    "JAVA_TOOL_OPTIONS",
+    "JDK_JAVA_OPTIONS",
+    "_JAVA_OPTIONS",
+)
 
 
 class Record(msgspec.Struct, frozen=True):
@@ -75,8 +89,12 @@ def _inputs(root: Path, claim: Claim, depth: Depth) -> list[Path]:
 
 def place(root: Path, claim: Claim, depth: Depth, tools: dict[str, str]) -> Path:
     """Where the result is kept: a name that changes with anything that it depends on."""
-    identities = [*map(_identity, catalog.TOOLS)]
-    digest = fingerprint(root, _inputs(root, claim, depth), claim, depth, tools, identities)
+    places = _inputs(root, claim, depth)
+    machine: list[object] = [*map(_identity, catalog.TOOLS), *map(os.environ.get, _VARIABLES)]
+    if root / "coq" in places:
+        with contextlib.suppress(NoAnswerError):  # the check will say what is missing
+            machine.append(coq.toolchain())
+    digest = fingerprint(root, places, claim, depth, tools, machine)
     return resources.cache() / "results" / f"{digest}.json"
 
 

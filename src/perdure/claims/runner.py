@@ -68,7 +68,8 @@ class Runner:
         runner = replace(self, workers=max(1, jobs // len(claims)))
 
         def check(item: tuple[str, Claim]) -> Result:
-            tell(result := runner.run(*item))
+            subject, claim = item
+            tell(result := runner.run(subject, claim))
             return result
 
         return list(process.in_parallel(check, claims, jobs))
@@ -98,14 +99,11 @@ class Runner:
         result = Result(subject, claim, time.monotonic() - start, evidence, canary, error, tools)
 
         # A file that was edited during the check may have been read either way.
-        if (
-            evidence
-            and not result.status
-            and place == reuse.place(self.root, claim, self.depth, tools)
-        ):
+        is_steady = place == reuse.place(self.root, claim, self.depth, tools)
+        if evidence and is_steady and not result.status:
             reuse.save(place, reuse.Record(result.seconds, evidence, canary))
         elif place.exists():
-            place.unlink()
+            place.unlink(missing_ok=True)
         return result
 
     def _gather(self, claim: Claim, of_canary: bool) -> Evidence:
