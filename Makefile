@@ -8,6 +8,7 @@ MAKEFLAGS += --no-print-directory
 .PHONY: verify test setup dev-setup test-packages lint c-build c-lint c-test py-test format clean
 .NOTPARALLEL:
 
+# The quick claims. `perdure verify --depth deep` checks every claim, and takes hours.
 # What cannot be installed stops nothing else: the claims that need it get no answer, and status 3.
 verify: .venv/installed
 	-$(BIN)/perdure setup --yes
@@ -51,6 +52,7 @@ c-lint: c-build
 c-test: c-build
 	ctest --test-dir build/sanitized --parallel $(JOBS) --output-on-failure --no-tests=error
 
+# These include coqchk, once over all the proofs.
 py-test: .venv/installed
 	$(BIN)/pytest --numprocesses $(JOBS) --dist worksteal --durations 10
 

@@ -172,7 +172,7 @@ def claims(
     *selectors: str, engine: str | None = None, depth: Depth = "quick", root: Path = resources.ROOT
 ) -> list[tuple[str, Claim]]:
     """As `perdure verify --list`: each claim with its subject."""
-    return selection.select(root, selectors, engine, depth)
+    return selection.select(root, selectors, engine, depth).claims
 
 
 def verify(

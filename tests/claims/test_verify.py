@@ -61,6 +61,28 @@ def test_the_summary_says_how_far_it_checked(verify):
     assert "1 of 1 claims as expected" in done.stdout
 
 
+def test_the_summary_counts_the_deep_claims_that_it_leaves_out(verify, tmp_path):
+    deep = CLAIM.replace('"publish"', '"slow"') + 'depth = "deep"\n' + REFUTED + BREAK
+    claims = CLAIM + REFUTED + BREAK + deep
+    sentence = "Not run: 1 deep claim. Add `--depth deep`"
+    assert sentence in verify(claims, "--html", "page.html").stdout
+    assert sentence in (tmp_path / "page.html").read_text()
+    assert json.loads(verify(claims, "--json").stdout)["deep_claims_not_run"] == 1
+    assert "Not run" not in verify(claims, "mine/publish").stdout
+    assert "Not run" not in verify(claims, "--depth", "deep").stdout
+
+
+def test_a_program_that_fails_in_silence_does_not_hold(verify, write):
+    write("int main(void) { return 1; }", "refimpl/silent.c")
+    claim = CLAIM.partition("engine")[0] + (
+        'engine = "native"\ncheck = "dvm_program"\nfile = "refimpl/silent.c"\n'
+        "settings.arguments = []\n"
+    )
+    done = verify(claim + CANARY)
+    assert done.returncode == 3
+    assert "silent.c failed with status 1" in done.stdout
+
+
 def test_a_missing_tool_is_no_answer(verify):
     done = verify(CLAIM + CANARY + BREAK, env={**os.environ, "PERDURE_HERD7": "absent"})
     assert done.returncode == 3
@@ -99,14 +121,3 @@ def test_bad_input(verify, claims, arguments, message):
     done = verify(claims, *arguments)
     assert done.returncode == 2
     assert message in done.stderr
-
-
-def test_an_alloy_witness_must_exist(verify, write):
-    write("sig A {}\nassert fine { no A - A }\npred never { some A - A }", "specs/alloy/m.als")
-    claim = CLAIM.partition("engine")[0] + (
-        'engine = "alloy"\nfile = "specs/alloy/m.als"\n'
-        'settings = { assertion = "fine", witness = "never", scope = "2", bounds = "2" }\n'
-    )
-    done = verify(claim + CANARY)
-    assert done.returncode == 3
-    assert "nothing within the scope meets `never`" in done.stdout

@@ -23,9 +23,9 @@ _NEXT_STEP = re.compile(r"\n\n+|\n(?= *\d+\. )")
 
 def _steps(evidence: Evidence | None) -> list[str]:
     """A counterexample's paragraphs or numbered lines, after its summary."""
-    text = (
-        evidence.counterexample.partition("\n")[2] if evidence and evidence.counterexample else ""
-    )
+    if not (evidence and evidence.counterexample):
+        return []
+    _, _, text = evidence.counterexample.partition("\n")
     return [step for step in _NEXT_STEP.split(text.strip("\n")) if step.strip()]
 
 
@@ -38,7 +38,7 @@ def _drawn(example: Example) -> dict[str, Any]:
     return {"source": example.text, "figures": drawn, "remark": remark}
 
 
-def render(results: Sequence[Result], depth: str) -> str:
+def render(results: Sequence[Result], depth: str, too_deep: int) -> str:
     subjects = defaultdict(list)
     for result in results:
         subjects[result.subject].append(
@@ -56,6 +56,7 @@ def render(results: Sequence[Result], depth: str) -> str:
         "claims.html",
         depth=depth,
         tally=report.tally(results),
+        not_run=report.not_run(too_deep) if too_deep else "",
         subjects=subjects,
         engines=ENGINES,
         comparisons=[r for r in results if len(set(r.claim.engines) & set(ENGINES)) > 1],

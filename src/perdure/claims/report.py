@@ -14,6 +14,7 @@ from rich.text import Text
 from perdure.claims.runner import Result, Verdict
 from perdure.errors import Exit
 from perdure.evidence.task import Evidence
+from perdure.report.english import counted
 
 JSON_VERSION = 1
 
@@ -46,7 +47,7 @@ def _table(title: str, rows: Sequence[Sequence[str | Text]]) -> Table:
     return table
 
 
-def show(results: Sequence[Result], console: Console, verbose: bool) -> None:
+def show(results: Sequence[Result], console: Console, verbose: bool, too_deep: int) -> None:
     for subject, group in groupby(results, lambda result: result.subject):
         rows: list[Sequence[str | Text]] = [("claim", "engine", "result", "evidence", "time")]
         for result in group:
@@ -69,6 +70,12 @@ def show(results: Sequence[Result], console: Console, verbose: bool) -> None:
             console.print()
 
     console.print(tally(results))
+    if too_deep:
+        console.print(not_run(too_deep))
+
+
+def not_run(too_deep: int) -> str:
+    return f"Not run: {counted(too_deep, 'deep claim')}. Add `--depth deep` to run every claim."
 
 
 def tally(results: Sequence[Result]) -> str:
@@ -76,13 +83,11 @@ def tally(results: Sequence[Result]) -> str:
     verdicts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
     expected = sum(not result.status for result in results)
     reused = sum(result.is_reused for result in results)
-    return (
-        f"{expected} of {len(results)} claims as expected: {verdicts}"
-        + f"; {reused} reused" * bool(reused)
-    )
+    text = f"{expected} of {len(results)} claims as expected: {verdicts}"
+    return f"{text}; {reused} reused" if reused else text
 
 
-def as_json(results: Sequence[Result], depth: str) -> dict[str, Any]:
+def as_json(results: Sequence[Result], depth: str, too_deep: int) -> dict[str, Any]:
     def entry(result: Result) -> dict[str, Any]:
         claim, evidence = result.claim, result.evidence
         return {
@@ -110,7 +115,12 @@ def as_json(results: Sequence[Result], depth: str) -> dict[str, Any]:
             "tools": result.tools,
         }
 
-    return {"version": JSON_VERSION, "depth": depth, "claims": [entry(r) for r in results]}
+    return {
+        "version": JSON_VERSION,
+        "depth": depth,
+        "deep_claims_not_run": too_deep,
+        "claims": [entry(r) for r in results],
+    }
 
 
 def _xml_text(text: str) -> str:

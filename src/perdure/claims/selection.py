@@ -3,15 +3,19 @@
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
 
 from perdure.claims import ledger
 from perdure.errors import BadInputError, Place, suggest
 from perdure.evidence.claim import Claim, Depth
 
 
-def select(
-    root: Path, selectors: Sequence[str], engine: str | None, depth: Depth
-) -> list[tuple[str, Claim]]:
+class Selection(NamedTuple):
+    claims: list[tuple[str, Claim]]  # each with its subject
+    too_deep: list[tuple[str, Claim]]  # those that only the depth leaves out
+
+
+def select(root: Path, selectors: Sequence[str], engine: str | None, depth: Depth) -> Selection:
     """A selector is SUBJECT, or SUBJECT/CLAIM with a pattern for the id."""
     files = ledger.subjects(root)
     if not files:
@@ -26,11 +30,16 @@ def select(
         if not matching:
             hint = suggest(pattern, (claim.id for claim in claims))
             raise BadInputError(f"`{subject}` has no claim `{pattern}`", hint=hint)
-        chosen |= {(subject, c.id): c for c in matching if c.depth in ("quick", depth)}
+        chosen |= {(subject, claim.id): claim for claim in matching}
 
-    engines = {name for claim in chosen.values() for name in claim.engines}
-    if not chosen:
-        raise BadInputError("no claim is selected at this depth", hint="add `--depth deep`")
+    engines = set().union(*(claim.engines for claim in chosen.values()))
     if engine and engine not in engines:
         raise BadInputError(f"no selected claim uses `{engine}`", hint=suggest(engine, engines))
-    return [(s, c) for (s, _), c in chosen.items() if engine in (None, *c.engines)]
+    selection = Selection(claims=[], too_deep=[])
+    for (subject, _), claim in chosen.items():
+        if engine is None or engine in claim.engines:
+            is_run = claim.depth in ("quick", depth)
+            (selection.claims if is_run else selection.too_deep).append((subject, claim))
+    if not selection.claims:
+        raise BadInputError("no claim is selected at this depth", hint="add `--depth deep`")
+    return selection

@@ -45,8 +45,9 @@ def command(
     """Check Perdure's claims, and that no check is vacuous.
 
     SUBJECT is tso-bep, px86, hops, mod, dvm or paging. CLAIM is an id, or a pattern with `*`.
+    Some claims run only with `--depth deep`, which also takes the others to larger bounds.
     """
-    selected = selection.select(root, selectors, engine, depth)
+    selected, too_deep = selection.select(root, selectors, engine, depth)
     if only_list:
         for subject, claim in selected:
             click.echo(f"{subject}/{claim.id} [{claim.engine}, {claim.expect}] {claim.statement}")
@@ -55,22 +56,22 @@ def command(
     finished = count(1)
 
     def tell(result: Result) -> None:
-        news = (
-            f"{result.subject}/{result.claim.id}: {result.verdict}{' (reused)' * result.is_reused}"
-        )
+        news = f"{result.subject}/{result.claim.id}: {result.verdict}"
+        if result.is_reused:
+            news += " (reused)"
         click.echo(f"[{next(finished)}/{len(selected)}] {news}", err=True)
 
     results = Runner(root, depth, timeout, force).run_all(selected, jobs, tell)
     if as_json:
-        click.echo(json.dumps(report.as_json(results, depth), indent=2))
+        click.echo(json.dumps(report.as_json(results, depth, len(too_deep)), indent=2))
     else:
         width = None if sys.stdout.isatty() else _PIPED_WIDTH
         console = Console(markup=False, highlight=False, emoji=False, width=width)
-        report.show(results, console, verbose)
+        report.show(results, console, verbose, len(too_deep))
     if junit:
         options.save(junit, report.as_junit(results))
     if html:
         from perdure.claims import page
 
-        options.save(html, page.render(results, depth))
+        options.save(html, page.render(results, depth, len(too_deep)))
     return worst(result.status for result in results)
