@@ -10,7 +10,7 @@ ASSUME ~Prompt \* it would be fair by construction
 
 EndlessNext == \E s \in Choices(Instructions \cup LoadsAndFences) \ {<<"crash">>} : Counted(s)
 
-FairSpec == MCInit /\ [][EndlessNext]_<<vars, stores, turn>> /\ Fairness
+FairSpec == MCInit /\ [][EndlessNext]_<<vars, scope, stores, turn>> /\ Fairness
 
 \* Each holds from some point on, so no thread that waits for it can miss its turn.
 EveryStorePersists == <>[](\A t \in Thread : History!Owed(t) = {})

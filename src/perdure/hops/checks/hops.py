@@ -51,8 +51,9 @@ def _bounds(values: dict[str, str]) -> str:
         "false sharing": values["LineSize"] != "1",
         "evictions": values["Evictions"] == "TRUE",
         "write queues": values["WriteQueue"] == "TRUE",
-        "migration": values["Migration"] == "TRUE",
+        "migration": values["Switches"] == "TRUE",
         "threads in turn": values["Narrow"] == "TRUE",
+        "and the further scopes of MCHops": values["Further"] == "TRUE",
     }
     writes = "stores" if "store" in values["Writes"] else "atomic stores"
     sizes = f"{values['Threads']} threads, {locations} locations, {values['MaxStores']} {writes}"
