@@ -42,9 +42,10 @@ def module_of(config):
 
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=name)
-def test_sany_loads_every_module(folder):
+def test_sany_loads_every_module(folder, tmp_path):
     modules = sorted(module.name for module in folder.glob("*.tla"))
-    done = run(java("-cp", TLC.path(), "tla2sany.SANY", *modules), folder)
+    sany = java(f"-Djava.io.tmpdir={tmp_path}", "-cp", TLC.path(), "tla2sany.SANY")
+    done = run([*sany, *modules], folder)
     assert done.returncode == 0, done.stdout
     assert not re.search("error|cannot find", done.stdout, re.I), done.stdout
     loaded = re.findall(r"^Semantic processing of module (\w+)", done.stdout, re.M)

@@ -164,3 +164,12 @@ assert smallestTableIsUnique {
 pred smallestWithBothKinds {
   some t: Table | smallest[t] and some t.grants and some t.leafFrame
 }
+
+check walksGiveTheFlatMap for 4 but 3 Node, 1 Table, 2 Process expect 0
+run mixedTable for 4 but 3 Node, 1 Table, 2 Process expect 1
+check outwardRoundingIsolates for 2 but 1 Node, 1 Field, 1 Table expect 1
+check unsplitEntriesIsolate for 2 but 1 Node, 1 Field, 1 Table expect 1
+check splittingKeepsTheMap for 4 but 3 Node, 2 Table, 0 Process expect 0
+run mixedSplit for 4 but 3 Node, 2 Table, 0 Process expect 1
+check smallestTableIsUnique for 4 but 3 Node, 2 Table, 0 Process expect 0
+run smallestWithBothKinds for 4 but 3 Node, 2 Table, 0 Process expect 1
