@@ -14,6 +14,7 @@ import pytest
 from perdure.claims import ledger
 from perdure.evidence.claim import Edit, merged
 from perdure.evidence.faults import edited_copy
+from perdure.tools.tlc_config import Configuration
 
 ROOT = Path(__file__).parents[2]
 CLAIMS = {
@@ -137,17 +138,12 @@ def is_within(small, large):
 
 def _tlc_bounds(claim, settings):
     """The configuration's constants, what it checks, and its other lines."""
-    text = (ROOT / claim.file).read_text()
-    assignment, goal = r"^ *(\w+) = (.*)\n", r"^(?:INVARIANT|PROPERT)\w* (.*)\n"
-    constants = dict(re.findall(assignment, text, re.M))
-    for name, value in settings.get("constants", {}).items():
-        constants[name] = str(value).upper() if isinstance(value, bool) else str(value)
-    if "variant" in settings:
-        constants["Variant"] = f'"{settings["variant"]}"'
-    goals = settings.get("properties", []) + settings.get("invariants", [])
-    goals = set(goals or " ".join(re.findall(goal, text, re.M)).split())
-    rest = re.sub(f"{assignment}|{goal}", "", text, flags=re.M)
-    return {**constants, "goals": goals, "rest": rest}
+    variant = {"Variant": f'"{settings["variant"]}"'} if "variant" in settings else {}
+    config = Configuration.read(ROOT / claim.file, settings.get("constants", {}) | variant)
+    in_file = " ".join(config.sections.get(kind, "") for kind in ("PROPERTY", "INVARIANT")).split()
+    goals = settings.get("properties", []) + settings.get("invariants", []) or in_file
+    others = config.having(CONSTANT="", PROPERTY="", INVARIANT="").sections
+    return {**config.constants, "goals": set(goals), **others}
 
 
 def search(name, *, of_canary=False):
