@@ -42,12 +42,12 @@ REPAIRED = {
 GROWING = {
     *("Threads", "VolatileLocs", "MaxStores", "Writes", "Evictions", "Switches", "Further"),
     *("Thread", "MaxUpdates", "MaxCrashes", "ReadsEarly", "goals"),
-    *("engines", "only", "scenarios", "count"),
+    *("engines", "only", "scenarios", "count", "every_variant"),
 }
 SHRINKING = {"Narrow", "MaxLost"}
 
 # These say how to report or to confirm a result, and not what to search.
-NOT_BOUNDS = {"bounds", "breaks", "config", "finds", "table", "witness"}
+NOT_BOUNDS = {"bounds", "breaks", "config", "faults", "finds", "table", "witness"}
 
 NO_BROKEN_DESIGN = {
     "mod/durable-on-return": "it asks more of the repaired design than is promised",
@@ -116,12 +116,11 @@ class Search:
 
 def _size(value):
     """A setting or a TLA+ constant, as something that `<=` compares."""
-    text = str(value)
     if isinstance(value, list | set):
         return set(value)
-    if text.startswith("{"):
-        return set(re.findall(r"\w+", text))
-    return {"FALSE": 0, "TRUE": 1}[text] if text.isalpha() else int(text)
+    if str(value).startswith("{"):
+        return set(re.findall(r"\w+", value))
+    return int({"FALSE": 0, "TRUE": 1}.get(value, value))
 
 
 def is_within(small, large):
@@ -129,6 +128,8 @@ def is_within(small, large):
         ours, theirs = small.bounds.get(name), large.bounds.get(name)
         if ours is None or theirs is None:
             return ours == theirs or (name == "only" and theirs is None)
+        if name == "sets":  # of traces, each of which is seeded by its place in the list
+            return ours == theirs[: len(ours)]
         if name in GROWING:
             return _size(ours) <= _size(theirs)
         return _size(ours) >= _size(theirs) if name in SHRINKING else ours == theirs
@@ -218,11 +219,8 @@ def test_a_canary_changes_the_design_and_not_the_question(canary):
         assert set(claim.canary.settings) == {"tests"}
         return
     assert canary.design != own.design
-    if claim.checker == "traces":  # which samples a few short traces, where the claim has many
-        assert set(claim.canary.settings) <= {"sets", "faults", "every_variant"}
-    else:
-        assert is_within(canary, own)
-        assert canary.bounds.get("MaxLost") == own.bounds.get("MaxLost")
+    assert is_within(canary, own)
+    assert canary.bounds.get("MaxLost") == own.bounds.get("MaxLost")
 
 
 @pytest.mark.parametrize("canary", [c for c in CANARIES if "goals" in c.bounds], ids=names)
