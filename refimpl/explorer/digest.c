@@ -57,7 +57,9 @@ static void put_cell(const struct plan *plan, const struct run *run, uint32_t lo
     if (run->cpu.crashed)
         return;
 
-    bool dooms_readers = (ahead->loads & bit(location)) && cell->last != NO_SLOT &&
+    /* In Px86 a load passes no order on. */
+    bool dooms_readers = machine->model != &px86_model && (ahead->loads & bit(location)) &&
+                         cell->last != NO_SLOT &&
                          sets_meet(&machine->entries[cell->last].after, &machine->pending);
     key_put(key, (uint64_t)dooms_readers << 1 | is_pending(machine, cell->last));
     if (plan->read_crash & bit(location))

@@ -101,9 +101,12 @@ static struct outlook look_ahead(const struct plan *plan, const struct thread_pl
         if (set_has(&outlook.registers, (uint32_t)in->destination))
             outlook.uses |= reach(plan, in);
     }
+    /* A count of a spin's rounds that nothing else reads must not tell its states apart. */
+    bool is_used =
+        in->opcode == PERDURE_OP_ASSIGN && set_has(&outlook.registers, (uint32_t)in->destination);
     if (writes_register(in->opcode))
         set_remove(&outlook.registers, (uint32_t)in->destination);
-    if (in->opcode == PERDURE_OP_ASSIGN || in->opcode == PERDURE_OP_BRANCH)
+    if (is_used || in->opcode == PERDURE_OP_BRANCH)
         need_operands(&outlook, in);
     need(&outlook, in->address);
     return outlook;

@@ -71,11 +71,14 @@ static void settle(struct context *context, struct run *run)
     struct perdure_step step;
     if (run->cpu.crashed)
         persist_everything(context, run);
-    for (uint32_t thread = 0; thread < plan->observer; thread++)
-        while (!run->cpu.discard && context->status == PERDURE_OK &&
+    for (uint32_t thread = 0; thread < plan->observer; thread++) {
+        /* One round of a loop at a time, so that the search sees a spin's state come again. */
+        uint64_t rounds = run->rounds;
+        while (!run->cpu.discard && context->status == PERDURE_OK && run->rounds == rounds &&
                run_request(plan, run, thread, &step) && is_private(plan, run, &step) &&
                perdure_machine_allows(&run->machine, &step))
             run_step(context, run, &step);
+    }
 }
 
 static size_t without_persists(struct perdure_step *steps, size_t count)

@@ -57,18 +57,56 @@ static perdure_value evaluate(const struct cpu *cpu, const struct perdure_instru
     return wrap(operate(in->operation, in->bits, operands), in->bits);
 }
 
-static void branch(const struct plan *plan, struct cpu *cpu, uint32_t thread)
+static size_t cpu_size(const struct plan *plan)
 {
+    return offsetof(struct cpu, registers) + plan->program->register_count * sizeof(perdure_value);
+}
+
+/* Brent's test for a cycle: each state is compared with the one saved at the last power of two. */
+struct cycle_finder {
+    uint64_t rounds;
+    struct cpu saved;
+};
+
+static bool repeats(struct cycle_finder *finder, const struct cpu *cpu, size_t size)
+{
+    if (finder->rounds > 0 && memcmp(&finder->saved, cpu, size) == 0)
+        return true;
+    finder->rounds++;
+    if ((finder->rounds & (finder->rounds - 1)) == 0)
+        memcpy(&finder->saved, cpu, size);
+    return false;
+}
+
+static void count_round(struct context *context, struct run *run, uint32_t loop,
+                        struct cycle_finder *finder)
+{
+    struct cpu *cpu = &run->cpu;
+    context->rounds++;
+    if (context->max_rounds == 0) {
+        if (cpu->jumps[loop]++ == context->plan.program->unroll)
+            cpu->discard = PERDURE_UNROLL_EXCEEDED;
+    } else if (repeats(finder, cpu, cpu_size(&context->plan))) {
+        cpu->discard = PERDURE_ENDLESS;
+    } else if (run->rounds++ == context->max_rounds) {
+        cpu->discard = PERDURE_UNROLL_EXCEEDED;
+    }
+}
+
+static void branch(struct context *context, struct run *run, uint32_t thread,
+                   struct cycle_finder *finder)
+{
+    const struct thread_plan *own = &context->plan.threads[thread];
+    struct cpu *cpu = &run->cpu;
     uint32_t pc = cpu->pc[thread];
-    const struct perdure_instruction *in = &plan->threads[thread].code[pc];
-    uint32_t loop = plan->threads[thread].loops[in->target];
+    const struct perdure_instruction *in = &own->code[pc];
     perdure_value condition = evaluate(cpu, in, 0);
 
+    cpu->pc[thread] = (uint16_t)(condition == 1 ? in->target : pc + 1);
     if (condition != 0 && condition != 1)
         cpu->discard = PERDURE_BAD_CONDITION;
-    else if (condition == 1 && in->target <= pc && cpu->jumps[loop]++ == plan->program->unroll)
-        cpu->discard = PERDURE_UNROLL_EXCEEDED;
-    cpu->pc[thread] = (uint16_t)(condition == 1 ? in->target : pc + 1);
+    else if (condition == 1 && in->target <= pc)
+        count_round(context, run, own->loops[in->target], finder);
 }
 
 static bool has_address(enum perdure_opcode opcode)
@@ -79,9 +117,12 @@ static bool has_address(enum perdure_opcode opcode)
 }
 
 /* Runs the thread for as long as it needs no step of the machine. */
-static void run_locally(const struct plan *plan, struct run *run, uint32_t thread)
+static void run_locally(struct context *context, struct run *run, uint32_t thread)
 {
+    const struct plan *plan = &context->plan;
     struct cpu *cpu = &run->cpu;
+    struct cycle_finder finder; /* too large to clear for every step */
+    finder.rounds = 0;
     while (!cpu->discard && cpu->pc[thread] < plan->threads[thread].length) {
         const struct perdure_instruction *in = &plan->threads[thread].code[cpu->pc[thread]];
         uint32_t location = 0;
@@ -94,7 +135,7 @@ static void run_locally(const struct plan *plan, struct run *run, uint32_t threa
 
         switch (in->opcode) {
         case PERDURE_OP_BRANCH:
-            branch(plan, cpu, thread);
+            branch(context, run, thread, &finder);
             continue;
         case PERDURE_OP_ASSIGN:
             cpu->registers[in->destination] = evaluate(cpu, in, 0);
@@ -112,24 +153,22 @@ static void run_locally(const struct plan *plan, struct run *run, uint32_t threa
     }
 }
 
-static size_t cpu_size(const struct plan *plan)
+void run_start(struct context *context, struct run *run, const struct perdure_machine *machine)
 {
-    return offsetof(struct cpu, registers) + plan->program->register_count * sizeof(perdure_value);
-}
-
-void run_start(const struct plan *plan, struct run *run, const struct perdure_machine *machine)
-{
+    const struct plan *plan = &context->plan;
+    run->rounds = 0;
     run->cpu = (struct cpu){.crashed = plan->program->observer.length == 0};
     for (size_t i = 0; i < plan->program->register_count; i++)
         run->cpu.registers[i] = plan->program->registers[i];
     state_copy(&run->machine, machine);
     for (uint32_t thread = 0; thread < plan->observer; thread++)
-        run_locally(plan, run, thread);
+        run_locally(context, run, thread);
 }
 
 void run_copy(const struct plan *plan, struct run *to, const struct run *from)
 {
     memcpy(&to->cpu, &from->cpu, cpu_size(plan));
+    to->rounds = from->rounds;
     state_copy(&to->machine, &from->machine);
 }
 
@@ -196,14 +235,14 @@ void run_step(struct context *context, struct run *run, const struct perdure_ste
     if (status != PERDURE_OK)
         context->status = status;
     if (is_request)
-        run_locally(&context->plan, run, step->thread);
+        run_locally(context, run, step->thread);
 }
 
 void run_crash(struct context *context, struct run *run)
 {
     record(context, &(struct perdure_event){.is_crash = true});
     run->cpu.crashed = true;
-    run_locally(&context->plan, run, context->plan.observer);
+    run_locally(context, run, context->plan.observer);
 }
 
 bool run_has_ended(const struct plan *plan, const struct run *run)

@@ -19,12 +19,15 @@ struct cpu {
 
 struct run {
     struct cpu cpu;
+    uint64_t rounds; /* backward jumps so far, if loops are followed. No key holds it. */
     struct perdure_machine machine;
 };
 
 /* What stays the same through a search, and where its steps and faults are noted. */
 struct context {
     struct plan plan;
+    uint64_t max_rounds; /* 0 if loops are unrolled, not followed */
+    uint64_t rounds;     /* of every run so far */
     enum perdure_status status;
     uint32_t discards;
     struct perdure_event *events; /* only while a witness is being written */
@@ -33,7 +36,7 @@ struct context {
 };
 
 /* Sets the registers, and runs each thread up to its first access or fence. */
-void run_start(const struct plan *plan, struct run *run, const struct perdure_machine *machine);
+void run_start(struct context *context, struct run *run, const struct perdure_machine *machine);
 
 void run_copy(const struct plan *plan, struct run *to, const struct run *from);
 

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { MOVES_BETWEEN_PAUSES = 1 << 16 };
+enum { MOVES_BETWEEN_PAUSES = 1 << 16, ROUNDS_BETWEEN_PAUSES = 1 << 20, ROUNDS_A_STATE = 64 };
 
 struct frame {
     struct frame *parent;
@@ -57,6 +57,7 @@ enum perdure_status perdure_search_create(struct perdure_search **search,
     made->strategy = strategy_for(options);
     made->max_states = options->max_states;
     made->spare_bytes = options->max_bytes;
+    made->context.max_rounds = options->max_rounds;
 
     enum perdure_status status = plan_make(&made->context.plan, program);
     if (status == PERDURE_OK)
@@ -135,6 +136,8 @@ static bool enter(struct perdure_search *search, struct frame *frame, perdure_va
     struct run *run = &frame->run;
     search->strategy->settle(&search->context, run);
     search->context.discards |= run->cpu.discard;
+    if (search->states.count + search->context.rounds / ROUNDS_A_STATE > search->max_states)
+        search->context.status = PERDURE_STATE_LIMIT;
     if (run->cpu.discard || search->context.status != PERDURE_OK)
         return false;
 
@@ -143,8 +146,6 @@ static bool enter(struct perdure_search *search, struct frame *frame, perdure_va
         search->strategy->key(plan, run, &search->key);
         if (!is_new(search, &search->states))
             return false;
-        if (search->states.count > search->max_states)
-            search->context.status = PERDURE_STATE_LIMIT;
     }
     frame->move_count = is_over ? 0 : search->strategy->moves(plan, run, frame->moves);
     frame->moves_made = 0;
@@ -168,7 +169,7 @@ static bool advance(struct perdure_search *search, perdure_value *outcome)
 
     if (!search->started) {
         search->started = true;
-        run_start(&search->context.plan, &next->run, search->fresh_machine);
+        run_start(&search->context, &next->run, search->fresh_machine);
     } else {
         run_copy(&search->context.plan, &next->run, &top->run);
         if (!search->strategy->make(&search->context, &next->run, &top->moves[top->moves_made++]))
@@ -179,7 +180,8 @@ static bool advance(struct perdure_search *search, perdure_value *outcome)
 
 enum perdure_status perdure_search_next(struct perdure_search *search, perdure_value *outcome)
 {
-    for (int i = 0; i < MOVES_BETWEEN_PAUSES; i++) {
+    uint64_t last_round = search->context.rounds + ROUNDS_BETWEEN_PAUSES;
+    for (int i = 0; i < MOVES_BETWEEN_PAUSES && search->context.rounds < last_round; i++) {
         if (search->context.status != PERDURE_OK)
             return search->context.status;
         if (search->started && search->top == NULL)
@@ -200,7 +202,7 @@ size_t perdure_search_witness(struct perdure_search *search, struct perdure_even
     recorder.event_capacity = capacity;
     recorder.event_count = 0;
 
-    run_start(&recorder.plan, &search->replay, search->fresh_machine);
+    run_start(&recorder, &search->replay, search->fresh_machine);
     search->strategy->settle(&recorder, &search->replay);
     for (const struct frame *frame = search->root; frame != search->top; frame = frame->child) {
         search->strategy->make(&recorder, &search->replay, &frame->moves[frame->moves_made - 1]);

@@ -11,6 +11,16 @@ static const struct model *const models[] = {
     [PERDURE_HOPS] = &hops_model,
 };
 
+static uint16_t first_on_line(const struct perdure_location *locations, uint16_t location)
+{
+    if (locations[location].line == 0)
+        return location;
+    uint16_t first = 0;
+    while (locations[first].line != locations[location].line)
+        first++;
+    return first;
+}
+
 static enum perdure_status create(struct perdure_machine **machine, enum perdure_model model,
                                   const struct perdure_hops_options *options, size_t thread_count,
                                   const struct perdure_location *locations, size_t location_count)
@@ -28,6 +38,7 @@ static enum perdure_status create(struct perdure_machine **machine, enum perdure
     for (size_t i = 0; i < location_count; i++) {
         made->cells[i].durable = locations[i].initial;
         made->cells[i].is_volatile = locations[i].is_volatile;
+        made->cells[i].line = first_on_line(locations, (uint16_t)i);
     }
     if (is_hops(made) && !hops_configure(made, options)) {
         free(made);

@@ -8,9 +8,22 @@
  */
 #include "state.h"
 
-static bool holds_back(const struct entry *earlier, const struct entry *later)
+/* The visible store of each location on a line. The line's other stores persist before these. */
+static struct set newest_on_line(const struct perdure_machine *machine, uint32_t location)
 {
-    bool same_line = earlier->location == later->location;
+    struct set newest = {0};
+    for (uint32_t other = 0; other < machine->location_count; other++) {
+        const struct cell *cell = &machine->cells[other];
+        if (cell->line == machine->cells[location].line && cell->last != NO_SLOT)
+            set_add(&newest, cell->last);
+    }
+    return newest;
+}
+
+static bool holds_back(const struct cell *cells, const struct entry *earlier,
+                       const struct entry *later)
+{
+    bool same_line = cells[earlier->location].line == cells[later->location].line;
     if (earlier->action == PERDURE_SFENCE || later->action == PERDURE_SFENCE)
         return true;
     if (later->action == PERDURE_CLFLUSHOPT)
@@ -25,11 +38,14 @@ static bool may_leave(const struct perdure_machine *machine, uint32_t thread, ui
     const struct entry *entry = &machine->entries[slot_of(machine, thread, number)];
     for (uint32_t earlier = machine->cores[thread].oldest; earlier < number; earlier++) {
         uint32_t slot = slot_of(machine, thread, earlier);
-        if (set_has(&machine->buffered, slot) && holds_back(&machine->entries[slot], entry))
+        if (set_has(&machine->buffered, slot) &&
+            holds_back(machine->cells, &machine->entries[slot], entry))
             return false;
     }
-    if (entry->action == PERDURE_CLFLUSH)
-        return !is_pending(machine, machine->cells[entry->location].last);
+    if (entry->action == PERDURE_CLFLUSH) {
+        struct set newest = newest_on_line(machine, entry->location);
+        return !sets_meet(&newest, &machine->pending);
+    }
     return entry->action != PERDURE_SFENCE || owes_nothing(machine, thread);
 }
 
@@ -48,11 +64,13 @@ static bool allows(const struct perdure_machine *machine, const struct perdure_s
 
 static void drain(struct perdure_machine *machine, uint32_t thread, uint32_t slot)
 {
-    const struct entry *entry = &machine->entries[slot];
-    uint32_t newest = machine->cells[entry->location].last;
-    /* A line persists in order, so to mark its newest store is to mark them all. */
-    if (entry->action == PERDURE_CLFLUSHOPT && newest != NO_SLOT)
-        set_add(&machine->cores[thread].owed, newest);
+    struct entry *entry = &machine->entries[slot];
+    struct set newest = newest_on_line(machine, entry->location);
+    /* A line persists in order, so to mark its newest stores is to mark them all. */
+    if (entry->action == PERDURE_STORE)
+        entry->after = newest;
+    if (entry->action == PERDURE_CLFLUSHOPT)
+        set_add_all(&machine->cores[thread].owed, &newest);
     state_leave_buffer(machine, slot);
 }
 
@@ -66,7 +84,7 @@ static void take(struct perdure_machine *machine, const struct perdure_step *ste
         state_issue(machine, step->action, step);
         break;
     case PERDURE_RMW:
-        state_leave_buffer(machine, state_issue(machine, PERDURE_STORE, step));
+        drain(machine, step->thread, state_issue(machine, PERDURE_STORE, step));
         break;
     case PERDURE_DRAIN:
         drain(machine, step->thread, slot_of(machine, step->thread, step->entry));

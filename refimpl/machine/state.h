@@ -36,7 +36,8 @@ struct cell {
     perdure_value visible;
     perdure_value durable; /* the initial value for ever, if volatile */
     uint32_t last;         /* the store that is visible, or NO_SLOT */
-    uint32_t is_volatile;
+    uint16_t is_volatile;
+    uint16_t line; /* the first location on its cache line, which only Px86 looks at */
 };
 
 struct core {

@@ -61,9 +61,11 @@ Branch(c, t, i) ==
          ELSE IF c.jumps[t][i.target] = Program.unroll THEN Discard(c, "unroll_exceeded")
          ELSE [c EXCEPT !.pc[t] = i.target, !.jumps[t][i.target] = @ + 1]
 
-\* Runs t until it needs the memory. The observer reads from `view`.
-RECURSIVE Compute(_, _, _)
-Compute(c, t, view) ==
+\* Runs t until it needs the memory. The observer reads from `view`. TLC evaluates an argument
+\* at each use but a bound variable once, so binding c keeps the cost linear in the steps.
+RECURSIVE Compute(_, _, _), ComputeFrom(_, _, _)
+Compute(start, t, view) == CHOOSE end \in {ComputeFrom(c, t, view) : c \in {start}} : TRUE
+ComputeFrom(c, t, view) ==
     IF c.discarded # "" \/ c.pc[t] > Len(Code(t)) THEN c
     ELSE LET i == Code(t)[c.pc[t]] IN
         IF i.op = "branch" THEN Compute(Branch(c, t, i), t, view)

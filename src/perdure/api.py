@@ -22,7 +22,6 @@ from perdure.persistency.explain import drawing
 from perdure.persistency.explain import explain as _explain
 from perdure.persistency.hardware import Hardware
 from perdure.persistency.litmus import log, parser, sources
-from perdure.persistency.litmus.program import DEFAULT_UNROLL
 from perdure.persistency.litmus.question import Question, State, in_order
 from perdure.persistency.litmus.syntax import Test
 from perdure.persistency.models import MODELS
@@ -97,8 +96,8 @@ def _asked(test: Test | Question) -> Question:
 
 
 def _result(found: comparison.Comparison) -> LitmusResult:
-    if found.errors:
-        raise found.errors[0]
+    if failures := [*found.errors, *found.doubts()]:
+        raise failures[0]
     question, outcomes = found.question, found.outcomes
     assert outcomes
 
@@ -133,7 +132,7 @@ def run(
     engine: str | Sequence[str] = "native",
     *,
     crash: bool = False,
-    unroll: int = DEFAULT_UNROLL,
+    unroll: int | None = None,
     hardware: Hardware | None = None,
     options: Options = _DEFAULTS,
 ) -> LitmusResult:
@@ -160,7 +159,7 @@ def compare(
     allows: str, forbids: str, *, events: int = 6, x86: bool = False, options: Options = _DEFAULTS
 ) -> list[str]:
     """The smallest tests of up to `events` events that one model allows and the other forbids."""
-    known = [name for name, model in MODELS.items() if "alloy" in model.engines]
+    known = [name for name, model in MODELS.items() if model.alloy]
     for name in {allows, forbids}.difference(known):
         raise BadInputError(f"Alloy has no model `{name}`", hint=suggest(name, known))
     pair = synthesis.pairs(allows, forbids, x86, options.root)[0]

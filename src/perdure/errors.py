@@ -29,6 +29,10 @@ class Place(NamedTuple):
         return ":".join(str(part) for part in self if part is not None)
 
 
+def place_at(file: str, text: str, offset: int) -> Place:
+    return Place(file, text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
+
+
 class PerdureError(Exception):
     """A failure that the user is told of in words. Any other exception is a bug."""
 
@@ -59,11 +63,16 @@ class TimeLimitError(NoAnswerError):
     pass
 
 
-def suggest(word: str, choices: Iterable[str]) -> str:
-    """A hint for a word that is none of the choices."""
+def nearest(word: str, choices: Iterable[str], likeness: float = 0.75) -> str | None:
+    """The choice of which the word looks like a misspelling, if there is one."""
     import difflib
 
+    return next(iter(difflib.get_close_matches(word, sorted(choices), 1, likeness)), None)
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A hint for a word that is none of the choices."""
     known = sorted(choices)
-    if close := difflib.get_close_matches(word, known, n=1):
-        return f"did you mean `{close[0]}`?"
+    if close := nearest(word, known, likeness=0.6):
+        return f"did you mean `{close}`?"
     return "expected one of " + ", ".join(f"`{choice}`" for choice in known)

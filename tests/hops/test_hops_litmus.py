@@ -9,7 +9,8 @@ from perdure.persistency.engines import Options, library, native
 from perdure.persistency.explain import explain
 from perdure.persistency.hardware import VARIANTS, Hardware
 from perdure.persistency.litmus import generate, parser
-from perdure.persistency.litmus.question import Discard, Question
+from perdure.persistency.litmus.program import Discard
+from perdure.persistency.litmus.question import Question
 
 MACHINES = [
     *map(Hardware, VARIANTS),

@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 from xml.etree import ElementTree
 
 import pytest
@@ -72,3 +74,31 @@ def test_cycles_rule_out_exactly_what_the_machine_cannot_reach(root, model):
         if is_allowed:
             with pytest.raises(NoAnswerError, match="no cycle"):
                 forbidden.explain(question, truth)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [("co | ehb", "co", "Sometimes"), ("up-to(Survived, pmo)", "up-to(Survived, pmo+)", "Never")],
+)
+def test_no_explanation_speaks_for_an_edited_model(
+    perdure, write, publish, root, tmp_path, old, new, verdict
+):
+    for folder in ("litmus/models", "refimpl"):
+        shutil.copytree(root / folder, tmp_path / "mine" / folder)
+    command = ("litmus", write(publish), "--engine", "herd7", "--root", "mine", "--explain")
+    assert "Forbidden by" in perdure(*command).stdout
+    for path in (tmp_path / "mine/litmus/models").iterdir():
+        path.write_text(path.read_text().replace(old, new))
+    done = perdure(*command)
+    assert (done.returncode, "Forbidden" in done.stdout) == (3, False)
+    assert f"Publish {verdict}" in done.stdout
+    assert ".cat has been edited" in done.stderr
+
+
+def test_no_explanation_contradicts_an_engine(perdure, write, publish, script):
+    log = perdure("litmus", write(publish.replace("ofence", "mfence"))).stdout
+    tool = script(f'cat "$(dirname "$0")/{write(log, "log")}"')
+    env = {**os.environ, "PERDURE_HERD7": tool}
+    done = perdure("litmus", write(publish), "--engine", "herd7", "--explain", env=env)
+    assert (done.returncode, "Forbidden" in done.stdout) == (3, False)
+    assert "herd7 and the C machine differ" in done.stderr

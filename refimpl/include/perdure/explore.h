@@ -25,6 +25,11 @@ struct perdure_search_options {
     uint64_t max_states;
     uint64_t max_bytes;
     const struct perdure_hops_options *hops; /* for PERDURE_HOPS, or NULL */
+    /*
+     * If this is not 0, the program's `unroll` is ignored and loops are followed until they reach
+     * no new state. Only a run with more backward jumps than this, in all, is discarded.
+     */
+    uint64_t max_rounds;
 };
 
 /* Why a run was discarded, as bits. herd7 discards the same runs, and has no deadlocks. */
@@ -33,7 +38,8 @@ enum perdure_discard {
     PERDURE_BAD_CONDITION = 2, /* a branch on a value that is neither 0 nor 1 */
     PERDURE_BAD_ADDRESS = 4,   /* an access to an address that is no location's */
     /* A HOPS persist buffer is stuck. The run is discarded only if a thread waits for it. */
-    PERDURE_DEADLOCK = 8
+    PERDURE_DEADLOCK = 8,
+    PERDURE_ENDLESS = 16 /* with `max_rounds`: a thread computes for ever, with no access */
 };
 
 struct perdure_search_report {
@@ -67,6 +73,7 @@ void perdure_search_destroy(struct perdure_search *search);
  *   PERDURE_OK        with an outcome not reported before, one value a probe;
  *   PERDURE_PAUSED    after some milliseconds' work, so that the caller can watch the clock;
  *   PERDURE_FINISHED  when there are no more.
+ * Towards `max_states`, 64 backward jumps count as a state.
  * After PERDURE_STATE_LIMIT, PERDURE_MEMORY_LIMIT or PERDURE_TOO_MANY_STORES the
  * outcomes so far are only some of them, and every later call fails alike.
  */

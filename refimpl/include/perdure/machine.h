@@ -80,6 +80,8 @@ struct perdure_step {
 struct perdure_location {
     perdure_value initial;
     bool is_volatile;
+    /* In Px86, locations with the same number share a cache line. 0 is a line of its own. */
+    uint8_t line;
 };
 
 struct perdure_machine;

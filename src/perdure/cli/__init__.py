@@ -9,7 +9,8 @@ from collections.abc import Sequence
 
 import click
 
-from perdure.errors import Exit, PerdureError
+from perdure.cli import streams
+from perdure.errors import Exit, NoAnswerError, PerdureError, Place
 
 COMMANDS = (
     "cc",
@@ -28,6 +29,7 @@ COMMANDS = (
 )
 
 _INTERRUPTED = 128 + signal.SIGINT
+_PIPE_CLOSED = 128 + signal.SIGPIPE
 _OBJECTS_A_COLLECTION = 100_000
 
 
@@ -52,6 +54,33 @@ def _perdure() -> None:
     """
 
 
+def _run(arguments: Sequence[str] | None) -> int:
+    try:
+        try:
+            return int(_perdure.main(arguments, "perdure", standalone_mode=False) or Exit.OK)
+        finally:
+            sys.stdout.flush()
+    except PerdureError as error:
+        print(error, file=sys.stderr)
+        return error.status
+    except click.ClickException as error:
+        error.show()
+        return Exit.BAD_INPUT
+    except click.Abort:
+        return _INTERRUPTED
+    except OSError as error:  # a full disk, most likely
+        place = Place(str(error.filename)) if error.filename else None
+        print(NoAnswerError(error.strerror or str(error), place), file=sys.stderr)
+        return Exit.NO_ANSWER
+    except streams.ClosedPipeError:
+        raise
+    except Exception:  # Python's own status for a bug, 1, would read as a violation
+        import traceback
+
+        traceback.print_exc()
+        return Exit.NO_ANSWER
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs a command, which returns its `Exit` status or raises a `PerdureError`."""
     # Most runs are short. Collecting while modules load, and again at exit, takes a seventh of one.
@@ -61,13 +90,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for request in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(request) is signal.SIG_DFL:
             signal.signal(request, signal.default_int_handler)
+    if arguments is None:
+        streams.guard()
     try:
-        return int(_perdure.main(arguments, "perdure", standalone_mode=False) or Exit.OK)
-    except PerdureError as error:
-        print(error, file=sys.stderr)
+        return _run(arguments)
+    except streams.ClosedPipeError:
+        return _PIPE_CLOSED
+    except PerdureError as error:  # from printing another error
         return error.status
-    except click.ClickException as error:
-        error.show()
-        return Exit.BAD_INPUT
-    except click.Abort:
-        return _INTERRUPTED

@@ -1,4 +1,3 @@
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,14 +11,15 @@ from perdure.persistency.engines import Options
 from perdure.persistency.engines.comparison import compare
 from perdure.persistency.litmus import parser
 from perdure.persistency.litmus.question import Question
-from perdure.persistency.models import MODELS
+from perdure.persistency.models import MODELS, TSO_BEP
 from perdure.persistency.synthesis import VARIANTS, Difference
+from perdure.report import documents, files
 from perdure.report.english import counted
 from perdure.tools import process
 from perdure.tools.catalog import HERD7, TLC
 
 JSON_VERSION = 1
-_MODELS = [name for name, model in MODELS.items() if "alloy" in model.engines]
+_MODELS = [name for name, model in MODELS.items() if model.alloy]
 
 
 def _summary(difference: Difference, max_events: int) -> str:
@@ -41,7 +41,7 @@ def _confirm(differences: Sequence[Difference], engines: Sequence[str], limits: 
     statuses = []
     for result in compare(questions, engines, limits):
         statuses.append(result.status)
-        for line in (*result.violations(), *result.errors):
+        for line in (*result.violations(), *result.errors, *result.doubts()):
             click.echo(line, err=True)
     if questions:
         confirmed = f"{statuses.count(Exit.OK)} of {len(questions)} verdicts"
@@ -75,7 +75,7 @@ def _confirm(differences: Sequence[Difference], engines: Sequence[str], limits: 
 @click.option(
     "--engine",
     "engines",
-    type=click.Choice([name for name in MODELS["px86"].engines if name != "alloy"]),
+    type=click.Choice(["native", "herd7", "tlc"]),
     multiple=True,
     help="To confirm the tests. By default, each that is installed.",
 )
@@ -98,7 +98,7 @@ def command(
     """
     if first == second:
         raise BadInputError("name two different models")
-    if second == VARIANTS and (first, dialect) != ("tso-bep", "lisa"):
+    if second == VARIANTS and (first, dialect) != (TSO_BEP.name, "lisa"):
         raise BadInputError("the variants are of tso-bep, on LISA tests")
     is_x86, settings = dialect == "x86", Options(jobs=process.cores(), **limits)
     pairs = synthesis.pairs(first, second, is_x86, settings.root)
@@ -109,7 +109,7 @@ def command(
             click.echo(_summary(difference, events))
         for name, text in difference.tests.items():
             if out:
-                options.save(out / f"{name}.litmus", text)
+                files.save(out / f"{name}.litmus", files.LITMUS, text)
             elif not as_json:
                 click.echo(f"\n{text}")
     installed = [tool.name for tool in (HERD7, TLC) if tool.find()]
@@ -125,5 +125,5 @@ def command(
             for d in differences
         ]
         report = {"version": JSON_VERSION, "max_events": events, "differences": entries}
-        click.echo(json.dumps({**report, "confirmed": status is Exit.OK}, indent=2))
+        click.echo(documents.as_json({**report, "confirmed": status is Exit.OK}))
     return status

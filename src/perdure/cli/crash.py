@@ -13,6 +13,7 @@ from perdure.crash import check, text
 from perdure.crash.report import Model
 from perdure.crash.settings import MAX_CRASHES, MAX_JOBS, Settings
 from perdure.errors import Exit
+from perdure.report import documents, files
 from perdure.tools import process
 
 
@@ -139,9 +140,9 @@ def command(
         settings = Settings(jobs=min(jobs, MAX_JOBS), on_progress=on_progress, **fields)
         _note_files_left_behind(settings)
         report = check.Check(executable, settings, images, warn).report(models)
-    click.echo(report.as_json() if as_json else text.render(report))
+    click.echo(documents.as_json(report) if as_json else text.render(report))
     if html:
         from perdure.report import pages
 
-        options.save(html, pages.render("crash.html", report=report))
+        files.save(html, files.HTML, pages.render("crash.html", report=report))
     return report.status

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from perdure.cli import options
 from perdure.errors import BadInputError, Exit, Place
 from perdure.persistency.litmus import sources
 from perdure.report import tabular
@@ -95,12 +96,11 @@ def _report(line: scenario.Line, outcomes: dict[str, Outcome], trace: bool, err:
 @click.option("--map", "lists", is_flag=True, help="List the address spaces at the end.")
 @click.option(
     "--draw",
-    type=click.Path(dir_okay=False, path_type=Path),
-    callback=tabular.plot_path,
+    type=options.Output(),
     help="Draw them, to a .svg, .png or .pdf file.",
 )
 @_seed
-@tabular.options
+@options.table
 def run(
     file: str,
     designs: Sequence[Design],
@@ -168,7 +168,7 @@ def _add_graph_command(algorithm: Algorithm, summary: str) -> None:
     )
     @_designs
     @_seed
-    @tabular.options
+    @options.table
     def _run(scale: int, memory: int, designs: Sequence[Design], seed: int, **output: Any) -> None:
         tabular.show(experiments.graph(algorithm, designs, scale, memory, seed), **output)
 
@@ -178,7 +178,7 @@ _add_graph_command(Algorithm.BFS, "Breadth-first search on an R-MAT graph.")
 
 
 @command.command()
-@tabular.options
+@options.table
 def tables(**output: Any) -> None:
     """Page-table sizes, beside Table 5.1 of Haria (2019)."""
     tabular.show(experiments.table_sizes(), **output)
@@ -195,7 +195,7 @@ def tables(**output: Any) -> None:
 )
 @click.option("--uniform", is_flag=True, help="Draw sizes uniformly, not mostly small as shbench.")
 @_seed
-@tabular.options
+@options.table
 def allocation(memories: Sequence[int], uniform: bool, seed: int, **output: Any) -> None:
     """How much memory can be identity-mapped, beside Table 5.4."""
     table = experiments.allocation(memories or experiments.THESIS_MEMORIES, uniform, seed)

@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 from typing import Any
 
@@ -7,10 +6,11 @@ import click
 from perdure.cli import options
 from perdure.errors import BadInputError, Exit, Place
 from perdure.persistency import fences
-from perdure.persistency.engines import Options, native
+from perdure.persistency.engines import Options, comparison
 from perdure.persistency.litmus import condition, parser
 from perdure.persistency.litmus.question import Question
 from perdure.persistency.litmus.syntax import Dialect
+from perdure.report import documents
 
 JSON_VERSION = 1
 
@@ -36,7 +36,7 @@ def _as_json(question: Question, found: list[fences.Fence] | None) -> dict[str, 
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of the test.")
 @options.limits
 def command(
-    file: Path, model: str | None, crash: bool, unroll: int, as_json: bool, **limits: Any
+    file: Path, model: str | None, crash: bool, unroll: int | None, as_json: bool, **limits: Any
 ) -> Exit:
     """Add the cheapest fences that forbid a test's outcome, and print the test.
 
@@ -47,12 +47,12 @@ def command(
     if not condition.keys(question.test.condition):
         hint = "name the outcome, as in `exists (x=0 /\\ y=1)`"
         raise BadInputError("the test has no outcome to forbid", Place(str(file)), hint)
+    if not question.program.observer:
+        click.echo(f"{file}: warning: {comparison.NO_CRASH}", err=True)
     found = fences.cheapest(question, settings)
-    if found == [] and not native.solve(question, settings).states:
-        click.echo(f"{file}: warning: no run finishes and passes the filter", err=True)
 
     if as_json:
-        click.echo(json.dumps(_as_json(question, found), indent=2))
+        click.echo(documents.as_json(_as_json(question, found)))
     elif found is None:
         kinds = (
             "ofences and dfences"

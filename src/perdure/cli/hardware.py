@@ -9,6 +9,7 @@ import click
 
 from perdure.errors import Exit
 from perdure.persistency.hardware import MAX_BUFFER_ENTRIES, MAX_CONTROLLERS, VARIANTS, Hardware
+from perdure.persistency.models import MODELS
 
 _OPTIONS = (
     click.option(
@@ -40,7 +41,8 @@ def options(command: Callable[..., Exit]) -> Callable[..., Exit]:
     @functools.wraps(command)
     def with_hardware(**arguments: Any) -> Exit:
         given = {f.name: value for f in fields(Hardware) if (value := arguments.pop(f.name))}
-        if given and arguments["model"] != "hops":
+        model = MODELS.get(arguments["model"])
+        if given and not (model and model.implements):
             raise click.UsageError(f"--{next(iter(given)).replace('_', '-')} needs --model hops.")
         return command(**arguments, hardware=Hardware(**given))
 

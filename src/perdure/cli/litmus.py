@@ -1,4 +1,3 @@
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import count, islice
@@ -13,9 +12,10 @@ from perdure.errors import BadInputError, Exit, NoAnswerError, Place, worst
 from perdure.persistency.engines import Options, chosen
 from perdure.persistency.engines.comparison import Comparison, compare
 from perdure.persistency.hardware import Hardware
-from perdure.persistency.litmus import log, parser, sources
+from perdure.persistency.litmus import for_herd7, log, parser, sources
 from perdure.persistency.litmus.question import Question
 from perdure.persistency.models import ENGINES
+from perdure.report import documents, files
 
 if TYPE_CHECKING:
     from perdure.persistency.explain.story import Explanation
@@ -66,13 +66,14 @@ class _Output:
 
     def add(self, result: Comparison, limits: Options) -> None:
         self.statuses.append(result.status)
-        if result.outcomes and not self.as_json:
-            click.echo(log.write(result.question, result.outcomes))
+        if result.verdict and not self.as_json:
+            click.echo(log.write(result.question, result.verdict))
         file = result.question.test.file
         for line in (
             *(f"{file}: warning: {warning}" for warning in result.warnings()),
             *(f"{file}: {violation}" for violation in result.violations()),
             *result.errors,
+            *result.doubts(),
         ):
             click.echo(line, err=True)
         if len(result.answers) > 1:
@@ -80,8 +81,8 @@ class _Output:
             self.asked[engines] += 1
             self.agreed[engines] += not result.errors and not result.disputed()
 
-        is_wanted = result.outcomes and (self.explain or self.html)
-        explanation = self._explanation(result.question, limits) if is_wanted else None
+        is_wanted = result.outcomes and not result.doubts() and (self.explain or self.html)
+        explanation = self._explanation(result, limits) if is_wanted else None
         if self.as_json:
             told = {"explanation": explanation.as_json()} if explanation and self.explain else {}
             self.entries.append({**result.as_json(), **told})
@@ -90,17 +91,17 @@ class _Output:
         if self.html:
             self.sections.append((result, explanation))
 
-    def _explanation(self, question: Question, limits: Options) -> "Explanation | None":
-        from perdure.persistency.explain import explain
+    def _explanation(self, result: Comparison, limits: Options) -> "Explanation | None":
+        from perdure.persistency.explain import explain_result
 
         explanation = None
         try:
-            explanation = explain(question, limits)
+            explanation = explain_result(result, limits)
             if self.svg:
                 self._draw(explanation, self.svg)
         except NoAnswerError as error:
             cause = f"there is no {'drawing' if explanation else 'explanation'}: {error.cause}"
-            click.echo(NoAnswerError(cause, Place(question.test.file), error.hint), err=True)
+            click.echo(NoAnswerError(cause, Place(result.question.test.file), error.hint), err=True)
             self.statuses.append(error.status)
         return explanation
 
@@ -111,18 +112,18 @@ class _Output:
         for picture in drawing.svgs(explanation):
             names = (f"{stem}.svg" if n == 1 else f"{stem}.{n}.svg" for n in count(1))
             path = next(folder / name for name in names if folder / name not in self.drawn)
-            options.save(path, picture)
+            files.save(path, files.SVG, picture)
             self.drawn.add(path)
 
     def finish(self) -> Exit:
         if self.as_json:
-            click.echo(json.dumps({"version": JSON_VERSION, "tests": self.entries}, indent=2))
+            click.echo(documents.as_json({"version": JSON_VERSION, "tests": self.entries}))
         for engines, asked in self.asked.items():
             click.echo(f"{engines} agree on {self.agreed[engines]} of {asked} tests", err=True)
         if self.html:
             from perdure.persistency import page
 
-            options.save(self.html, page.render(self.sections))
+            files.save(self.html, files.HTML, page.render(self.sections))
         return worst(self.statuses)
 
 
@@ -148,6 +149,11 @@ class _Output:
     help="Explain, and draw each execution in this folder.",
 )
 @options.html
+@click.option(
+    "--with-observer",
+    is_flag=True,
+    help="Run nothing, but print the test with an observer thread, as plain herd7 needs it.",
+)
 @options.limits
 @click.option("--reduce/--no-reduce", default=True, help="The native engine's reductions.")
 @options.jobs
@@ -156,19 +162,26 @@ def command(
     paths: tuple[str, ...],
     model: str | None,
     crash: bool,
-    unroll: int,
+    unroll: int | None,
     hardware: Hardware,
     choices: tuple[str, ...],
     as_json: bool,
     explain: bool,
     svg: Path | None,
     html: Path | None,
+    with_observer: bool,
     **limits: Any,
 ) -> Exit:
     """List the states that litmus tests can end in, or that a crash can leave.
 
     A PATH is a test, a folder of them, or one of herd7's @lists.
     """
+    if with_observer:
+        if len(paths) > 1:
+            raise click.UsageError("--with-observer takes one test.")
+        question = Question(parser.load(Path(paths[0])), model, crash=True)
+        click.echo(for_herd7.Translation(question).whole(), nl=False)
+        return Exit.OK
     if model:
         chosen(choices, model)  # refuses an engine that lacks the model, once for all
     settings, output = Options(**limits), _Output(as_json, explain, svg, html)

@@ -7,6 +7,7 @@ import click
 from perdure import resources
 from perdure.cli import options
 from perdure.errors import BadInputError, Exit, Place
+from perdure.report import files
 from perdure.report.english import counted
 from perdure.tools import process
 
@@ -26,7 +27,12 @@ def command() -> None:
 @click.option(
     "--run", "runs", metavar="ARGS", multiple=True, help="Arguments; repeat to run again."
 )
-@click.option("--output", type=options.OUTPUT, required=True, help="Where to write the trace.")
+@click.option(
+    "--output",
+    type=options.Output(files.MOD_TRACE),
+    required=True,
+    help="Where to write the trace.",
+)
 @_timeout
 def record(program: tuple[str, ...], runs: tuple[str, ...], output: Path, timeout: float) -> Exit:
     """Run a program in a scratch folder, and trace what MOD does to its heap."""
@@ -38,7 +44,7 @@ def record(program: tuple[str, ...], runs: tuple[str, ...], output: Path, timeou
         raise click.BadParameter(str(error), param_hint="--run") from error
     with process.scratch() as folder:
         executable = build.traced(resources.ROOT, program, folder / "program", timeout)
-        options.save(output, build.record(executable, arguments, timeout).decode())
+        files.save(output, files.MOD_TRACE, build.record(executable, arguments, timeout).decode())
     return Exit.OK
 
 

@@ -1,7 +1,6 @@
 """Options that several commands share."""
 
 import math
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,10 +8,10 @@ from typing import Any, TypeVar
 import click
 
 from perdure import resources
-from perdure.errors import BadInputError, Place
 from perdure.persistency.engines import Options
 from perdure.persistency.litmus.program import DEFAULT_UNROLL, MAX_UNROLL
 from perdure.persistency.models import MODELS
+from perdure.report import files
 from perdure.tools import process
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -26,30 +25,22 @@ class _Seconds(click.FloatRange):
         return seconds
 
 
-class _Output(click.Path):
-    """Refused at once if it cannot be written, rather than after a long run."""
+class Output(click.Path):
+    """A file to write, of a kind or else a picture."""
+
+    def __init__(self, kind: files.Kind | None = None) -> None:
+        super().__init__(dir_okay=False, readable=False, path_type=Path)
+        self.kind = kind
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         path = Path(str(super().convert(value, param, ctx)))
-        folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
-        if not (path.exists() or (folder.is_dir() and os.access(folder, os.W_OK))):
-            self.fail(f"{folder} is not a folder that can be written.", param, ctx)
+        if not (kind := self.kind or files.PICTURES.get(path.suffix.lower())):
+            self.fail(f"{path} should end in one of {', '.join(files.PICTURES)}", param, ctx)
+        files.check(path, kind)
         return path
 
 
-OUTPUT = _Output(dir_okay=False, writable=True, readable=False)
 SECONDS = _Seconds(0, 10**6, min_open=True)
-
-
-def save(path: Path, text: str) -> None:
-    """Writes a file that an option asked for."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, "utf-8", errors="replace")
-    except OSError as error:
-        raise BadInputError(
-            f"cannot write this file: {error.strerror}", Place(str(path))
-        ) from error
 
 
 def _together(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
@@ -72,9 +63,8 @@ question = _together(
     click.option(
         "--unroll",
         type=click.IntRange(0, MAX_UNROLL),
-        default=DEFAULT_UNROLL,
-        show_default=True,
-        help="How often a run may jump back to a label.",
+        help="How often a run may jump back to a label. By default the native engine follows"
+        f" loops to their end, and the others allow {DEFAULT_UNROLL}.",
     ),
 )
 
@@ -106,7 +96,7 @@ limits = _together(
     ),
 )
 
-html = click.option("--html", type=OUTPUT, help="Write a self-contained page too.")
+html = click.option("--html", type=Output(files.HTML), help="Write a self-contained page too.")
 
 jobs = click.option(
     "-j", "--jobs", type=click.IntRange(1, 4096), default=process.cores, help="Cores to use."
@@ -117,4 +107,12 @@ root = click.option(
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
     default=resources.ROOT,
     help="A folder with your own copy of specs/, litmus/, refimpl/ and coq/.",
+)
+
+#: What `tabular.show` takes.
+table = _together(
+    click.option("--csv", "as_csv", is_flag=True, help="Print CSV, not a table."),
+    click.option(
+        "--plot", type=Output(), help="Also plot the results, to a .svg, .png or .pdf file."
+    ),
 )

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from perdure.cli import options
 from perdure.errors import BadInputError
 from perdure.report import tabular
 from perdure.vm.paging import curves, heaps, intents, library, pagers, trays
@@ -94,7 +95,7 @@ def _experiment(build: Callable[..., tabular.Table]) -> click.Command:
         tabular.show(build(read, **own), as_csv=as_csv, plot=plot)
 
     made = command.command()(run)
-    tabular.options(made)
+    options.table(made)
     click.option("--data-only", is_flag=True, help="Skip lackey's instruction fetches.")(made)
     click.option("--radix", type=click.Choice(["10", "16"]), help="Of addresses without 0x.")(made)
     return made

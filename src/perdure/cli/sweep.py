@@ -1,5 +1,4 @@
 import contextlib
-import json
 from collections.abc import Callable, Generator, Iterable
 from functools import partial
 from pathlib import Path
@@ -13,11 +12,13 @@ from perdure.claims import reuse
 from perdure.cli import options
 from perdure.errors import BadInputError, Exit, NoAnswerError
 from perdure.evidence import inputs
+from perdure.persistency import models
 from perdure.persistency.engines import chosen
 from perdure.persistency.models import ENGINES, MODELS
 from perdure.persistency.sweep import cluster, programs, sources, workers
 from perdure.persistency.sweep.journal import Journal
 from perdure.persistency.sweep.work import Finding, Plan, Tally, examine
+from perdure.report import documents, files
 
 JSON_VERSION = 1
 _LISTED = 5
@@ -44,7 +45,7 @@ def _save(findings: tuple[Finding, ...], folder: Path) -> list[Finding]:
         _title, _, body = finding.test.partition("\n")
         distinct.setdefault(body, finding)
     for finding in distinct.values():
-        options.save(folder / f"{finding.name}.litmus", finding.test)
+        files.save(folder / f"{finding.name}.litmus", files.LITMUS, finding.test)
     return list(distinct.values())
 
 
@@ -132,7 +133,7 @@ def command(
         raise click.UsageError("--dialect and --seed go with --sample.")
     if not scheduler and (tls_ca_file or tls_cert or tls_key):
         raise click.UsageError("The --tls options go with --scheduler.")
-    model = model or ("tso-bep" if dialect == "lisa" else "px86")
+    model = model or models.default(is_x86=dialect == "x86").name
     plan = Plan(size, sample, seed, dialect, model, tuple(chosen(choices, model)))
     if len(plan.engines) < 2:
         raise BadInputError("a sweep compares engines, so it needs two or more")
@@ -156,7 +157,7 @@ def command(
     unanswered = _save(total.unanswered, out / "unanswered")
     if as_json:
         report = {"plan": plan, "complete": is_whole, **msgspec.structs.asdict(total)}
-        click.echo(json.dumps(msgspec.to_builtins({"version": JSON_VERSION, **report}), indent=2))
+        click.echo(documents.as_json({"version": JSON_VERSION, **report}))
     else:
         for finding in (*disputes[:_LISTED], *unanswered[:_LISTED]):
             click.echo(f"{finding.test}{finding.about}\n")

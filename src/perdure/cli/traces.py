@@ -1,20 +1,20 @@
-import json
-from itertools import chain
+import sys
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import click
 
 from perdure import resources
 from perdure.cli.hardware import options as hardware_options
-from perdure.cli.options import SECONDS
-from perdure.errors import BadInputError, Exit, NoAnswerError, PerdureError, Place, worst
+from perdure.cli.options import SECONDS, Output
+from perdure.errors import BadInputError, Exit, PerdureError, Place, worst
 from perdure.hops.traces import jsonl, spec
 from perdure.hops.traces.machine import FORMS, Machine
 from perdure.hops.traces.replay import ENGINES, Replay, replay
 from perdure.persistency.engines import Options
 from perdure.persistency.hardware import Hardware
 from perdure.persistency.litmus.program import MAX_LOCATIONS, MAX_THREADS
+from perdure.report import documents, files
 from perdure.tools import process
 
 JSON_VERSION = 1
@@ -66,7 +66,9 @@ def command() -> None:
 @click.option("--volatile", type=click.IntRange(0, MAX_LOCATIONS), default=1, help="Locations.")
 @click.option("--line-size", type=click.IntRange(1), default=1, help="HOPS: locations in a line.")
 @hardware_options
-@click.option("-o", "--output", type=click.File("w", "utf-8", lazy=True), default="-")
+@click.option(
+    "-o", "--output", type=Output(files.CRASH_TRACES), help="By default, standard output."
+)
 @click.option("-j", "--jobs", type=click.IntRange(1), default=process.cores, help="Cores to use.")
 @_timeout
 @_root
@@ -82,7 +84,7 @@ def generate(
     volatile: int,
     line_size: int,
     hardware: Hardware,
-    output: TextIO,
+    output: Path | None,
     jobs: int,
     timeout: float,
     root: Path,
@@ -100,15 +102,13 @@ def generate(
         traces = covered.covering_traces()
     else:
         traces = ENGINES[engine].random_traces(machine, count, length, seed, options)
-    traces = chain([next(traces)], traces)  # if TLC fails, an older file is left as it was
     totals = jsonl.Totals()
-    try:
-        output.writelines(jsonl.encode(machine, traces, totals))
-        output.flush()
-    except BrokenPipeError:
-        raise  # click ends quietly
-    except OSError as error:
-        raise NoAnswerError(f"cannot write: {error.strerror}", Place(output.name)) from None
+    lines = map(str.encode, jsonl.encode(machine, traces, totals))
+    if output is None or output == Path("-"):
+        sys.stdout.buffer.writelines(lines)
+    else:
+        with files.replacing(output, files.CRASH_TRACES) as file:
+            file.writelines(lines)
 
     summary = f"wrote {totals}"
     if covered:
@@ -162,5 +162,5 @@ def replay_files(
         if not as_json:
             click.echo(result.divergence or f"{path}: {result.summary}")
     if as_json:
-        click.echo(json.dumps({"version": JSON_VERSION, "files": entries}, indent=2))
+        click.echo(documents.as_json({"version": JSON_VERSION, "files": entries}))
     return worst(statuses)

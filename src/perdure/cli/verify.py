@@ -1,4 +1,3 @@
-import json
 import sys
 from itertools import count
 from pathlib import Path
@@ -11,6 +10,7 @@ from perdure.claims.runner import SECONDS, Result, Runner
 from perdure.cli import options
 from perdure.errors import Exit, worst
 from perdure.evidence.claim import Depth
+from perdure.report import documents, files
 
 _PIPED_WIDTH = 140
 
@@ -20,7 +20,7 @@ _PIPED_WIDTH = 140
 @click.option("--engine", help="Only the claims that use this engine.")
 @click.option("--depth", type=click.Choice(list(SECONDS)), default="quick", show_default=True)
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
-@click.option("--junit", type=options.OUTPUT, help="Write them as JUnit XML too.")
+@click.option("--junit", type=options.Output(files.JUNIT), help="Write them as JUnit XML too.")
 @options.html
 @click.option("--force", is_flag=True, help="Check again, even where nothing has changed.")
 @click.option("--list", "only_list", is_flag=True, help="Print the claims, and check nothing.")
@@ -63,15 +63,15 @@ def command(
 
     results = Runner(root, depth, timeout, force).run_all(selected, jobs, tell)
     if as_json:
-        click.echo(json.dumps(report.as_json(results, depth, len(too_deep)), indent=2))
+        click.echo(documents.as_json(report.as_json(results, depth, len(too_deep))))
     else:
         width = None if sys.stdout.isatty() else _PIPED_WIDTH
         console = Console(markup=False, highlight=False, emoji=False, width=width)
         report.show(results, console, verbose, len(too_deep))
     if junit:
-        options.save(junit, report.as_junit(results))
+        files.save(junit, files.JUNIT, report.as_junit(results))
     if html:
         from perdure.claims import page
 
-        options.save(html, page.render(results, depth, len(too_deep)))
+        files.save(html, files.HTML, page.render(results, depth, len(too_deep)))
     return worst(result.status for result in results)

@@ -115,6 +115,3 @@ class Report(_Data, frozen=True):
     def status(self) -> Exit:
         statuses = {"safe": Exit.OK, "unsafe": Exit.VIOLATION, "no answer": Exit.NO_ANSWER}
         return worst(statuses[result.verdict] for result in self.results)
-
-    def as_json(self) -> str:
-        return msgspec.json.format(msgspec.json.encode(self)).decode()

@@ -12,8 +12,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from perdure.errors import TimeLimitError
-from perdure.persistency.engines import Options, library
-from perdure.persistency.engines.native import Search
+from perdure.persistency.engines import Options, comparison, library, native
 from perdure.persistency.litmus import layout, parser
 from perdure.persistency.litmus.condition import Quantifier
 from perdure.persistency.litmus.program import LOCAL
@@ -80,13 +79,15 @@ def patched(question: Question, fences: Sequence[Fence]) -> str:
         columns.append(column)
     model = "" if question.model == test.default_model else f"[{question.model}]"
     result = "Always" if test.quantifier is Quantifier.FORALL else "Never"
-    header = [
-        f"(* Result{model}: {result}. With {tally(fences)} added. *)",
-        *(line for line in layout.kept_header(test) if not line.startswith("Crash=")),
-        *["Crash=yes"] * question.reads_after_crash,
-    ]
+    directives = replace(test.directives, crash=question.reads_after_crash)
+    header = [f"(* Result{model}: {result}. With {tally(fences)} added. *)", *directives.lines()]
     title = f"{test.dialect} {test.name}"
     return layout.write(title, columns, test.ending_text, header, test.initial_text)
+
+
+def _fenced(question: Question, fences: Sequence[Fence]) -> Question:
+    test = parser.parse(patched(question, fences), question.test.file)
+    return Question(test, question.model, unroll=question.unroll)
 
 
 class _Solver:
@@ -104,14 +105,11 @@ class _Solver:
         return left
 
     def is_enough(self, fences: Sequence[Fence]) -> bool:
-        original = self.question
-        test = parser.parse(patched(original, fences), original.test.file)
-        question = Question(test, original.model, unroll=original.program.unroll)
-        unwanted = test.quantifier is not Quantifier.FORALL
+        question = _fenced(self.question, fences)
         options = replace(self.options, timeout=self.seconds_left())
-        with Search(question, options, self.engine) as search:
-            judged = filter(None, map(question.judge, search))
-            return all(truth != unwanted for _, truth in judged)
+        exploration = native.Exploration(question, options, self.engine)
+        judged = filter(None, map(question.judge, exploration))
+        return all(each.is_true != question.sought for each in judged)
 
     def grow(self, too_few: list[Fence], more: Sequence[Fence]) -> list[Fence]:
         """Adds as many as it can without their becoming enough."""
@@ -151,4 +149,9 @@ def cheapest(question: Question, options: Options) -> list[Fence] | None:
         for thread, index in _gaps(question)
         for rank, choice in enumerate(_choices(question))
     ]
-    return _Solver(question, options).solve(sorted(possible, key=lambda fence: _cost([fence])))
+    found = _Solver(question, options).solve(sorted(possible, key=lambda fence: _cost([fence])))
+    if found is not None:
+        fenced = _fenced(question, found)
+        if doubt := comparison.doubt(fenced, native.solve(fenced, options), "native"):
+            raise doubt
+    return found

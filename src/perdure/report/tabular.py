@@ -5,20 +5,16 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
-import click
-
-from perdure.errors import BadInputError, Place
+from perdure.report import files
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 Cell = str | int | float | None  # None where a figure does not apply
-_Command = TypeVar("_Command", bound=Callable[..., Any])
 
-_PLOT_SUFFIXES = (".pdf", ".png", ".svg")
 _UNBOUNDED_WIDTH = 10_000
 
 
@@ -76,26 +72,6 @@ class Table:
         return self.columns[index], [row[index] for row in self.rows]
 
 
-def plot_path(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
-    """Refuses a file that a plot cannot be saved as, before any work is done."""
-    if path and path.suffix.lower() not in _PLOT_SUFFIXES:
-        raise click.BadParameter(f"{path} should end in one of {', '.join(_PLOT_SUFFIXES)}")
-    if path and not path.parent.is_dir():
-        raise click.BadParameter(f"there is no folder {path.parent}")
-    return path
-
-
-def options(command: _Command) -> _Command:
-    """Adds --csv and --plot, which the command takes as `as_csv` and `plot`."""
-    command = click.option(
-        "--plot",
-        type=click.Path(dir_okay=False, path_type=Path),
-        callback=plot_path,
-        help="Also plot the results, to a .svg, .png or .pdf file.",
-    )(command)
-    return click.option("--csv", "as_csv", is_flag=True, help="Print CSV, not a table.")(command)
-
-
 def show(table: Table, *, as_csv: bool = False, plot: Path | None = None) -> None:
     if as_csv:
         print_csv([column.key for column in table.columns], table.rows)
@@ -148,10 +124,9 @@ def new_figure(title: str, *, width: float, height: float) -> "Figure":
 
 
 def save(figure: "Figure", path: Path) -> None:
-    try:
-        figure.savefig(path)
-    except OSError as error:
-        raise BadInputError(f"cannot write it: {error.strerror}", Place(str(path))) from error
+    suffix = path.suffix.lower()
+    with files.replacing(path, files.PICTURES[suffix]) as file:
+        figure.savefig(file, format=suffix[1:])
 
 
 def _draw(axes: "Axes", table: Table, chart: Chart) -> None:

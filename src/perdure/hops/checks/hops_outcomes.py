@@ -11,7 +11,8 @@ from perdure.persistency.checks import suite
 from perdure.persistency.engines import native
 from perdure.persistency.hardware import VARIANTS, Hardware
 from perdure.persistency.litmus import generate, parser
-from perdure.persistency.litmus.question import Discard, Outcomes, Question, in_order
+from perdure.persistency.litmus.program import Discard
+from perdure.persistency.litmus.question import Outcomes, Question, in_order
 from perdure.persistency.litmus.syntax import Test
 
 

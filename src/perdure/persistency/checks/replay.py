@@ -25,7 +25,7 @@ def check(task: Task[Settings]) -> Evidence:
         raise NoAnswerError(f"herd7 answered {len(blocks)} of {len(questions)} tests")
 
     comparisons = []
-    natives = ask("native", questions, suite.options(task))
+    natives = ask("native", [q.bounded() for q in questions], suite.options(task))
     for question, block, native in zip(questions, blocks, natives, strict=True):
         outcomes = herd7.outcomes(question, [str(key) for key in question.probed], block)
         if outcomes.observation != block.observation:

@@ -61,6 +61,7 @@ def first_violation(comparisons: Iterable[Comparison]) -> Violation | None:
         if violations := comparison.violations():
             return Violation(comparison, "\n".join(violations))
         errors += comparison.errors
+        errors += comparison.doubts() if comparison.question.expectation else []
     if errors:
         raise errors[0]
     return None

@@ -39,14 +39,28 @@ def chosen(choices: Sequence[str], model: str | None = None) -> Sequence[str]:
     return available if "all" in choices else list(dict.fromkeys(choices))
 
 
+def _refusal(engine: str, question: Question) -> NoAnswerError | None:
+    if engine not in question.rules.engines:
+        hint = f"give another --model, or use {' or '.join(question.rules.engines)}"
+        return NoAnswerError(f"the {engine} engine has no model `{question.model}`", hint=hint)
+    if engine != "native" and question.shares_lines:
+        cause = f"the {engine} engine cannot put two locations on one cache line"
+        return NoAnswerError(cause, hint="use the native engine")
+    return None
+
+
 def ask(engine: str, questions: Sequence[Question], options: Options) -> Iterator[Answer]:
     """The engine's answers, in order."""
-    answers = importlib.import_module(f"{__name__}.{engine}").answer(questions, options)
-    for question, answer in zip(questions, answers, strict=True):
+    refusals = [_refusal(engine, question) for question in questions]
+    stated = [q for q, refusal in zip(questions, refusals, strict=True) if not refusal]
+    answers = importlib.import_module(f"{__name__}.{engine}").answer(stated, options)
+    for question, refusal in zip(questions, refusals, strict=True):
+        answer = refusal or next(answers)
         if isinstance(answer, NoAnswerError):
             yield NoAnswerError(answer.cause, Place(question.test.file), answer.hint)
         else:
             yield answer
+    next(answers, None)  # lets it finish
 
 
 def in_batches(

@@ -13,7 +13,7 @@ from perdure.persistency.litmus import paths
 from perdure.persistency.litmus.paths import Action, Path
 from perdure.persistency.litmus.program import Opcode, Reg
 from perdure.persistency.litmus.question import Outcomes, Question
-from perdure.persistency.models import MODELS
+from perdure.persistency.models import Model
 from perdure.tools import alloy
 
 MAX_EXECUTIONS = 50_000
@@ -31,9 +31,9 @@ SIGNATURES = {
 }
 
 
-def predicate(is_x86: bool, model: str) -> str:
+def predicate(is_x86: bool, model: Model) -> str:
     """Its name in models.als."""
-    return f"{'x86' if is_x86 else 'lisa'}On{model.title().replace('-', '')}"
+    return f"{'x86' if is_x86 else 'lisa'}On{model.alloy}"
 
 
 def _union(terms: Iterable[str], arity: int = 1) -> str:
@@ -120,12 +120,12 @@ class _Encoding:
         return f"watches[{_union(watched)}]"
 
     def command(self) -> str:
-        model, locations = self.question.model, list(enumerate(self.program.locations))
+        model, locations = self.question.rules, list(enumerate(self.program.locations))
         order = (f"E{a}->E{b}" for atoms in self.atoms for a in atoms for b in atoms if a < b)
         initial = (f"L{n}->{self._value(location.initial)}" for n, location in locations)
         used = _union(f"E{n}" for n in range(self.event_count))
         constraints = [
-            predicate(MODELS[model].uses_x86_fences, model),
+            predicate(model.uses_x86_fences, model),
             self._crash(),
             f"{_union(SIGNATURES)} in {used}",
             f"po = {_union(order, 2)}",

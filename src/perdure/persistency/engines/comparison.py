@@ -4,25 +4,71 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from perdure.errors import Exit, NoAnswerError
+from perdure.errors import Exit, NoAnswerError, Place
 from perdure.persistency.engines import Answer, Options, ask, chosen
-from perdure.persistency.litmus.question import Discard, Outcomes, Question, State, in_order
+from perdure.persistency.litmus.program import DEFAULT_UNROLL, Discard
+from perdure.persistency.litmus.question import Outcomes, Question, State, in_order
+from perdure.persistency.litmus.syntax import Expectation
 from perdure.persistency.models import ENGINES
 
 _MAX_LISTED = 20
 
-_WARNINGS = {
+_DISCARDED = {
     Discard.UNROLL_EXCEEDED: "runs past the unrolling bound were discarded; see --unroll",
     Discard.BAD_CONDITION: "runs that branch on a value other than 0 or 1 were discarded",
     Discard.BAD_ADDRESS: "runs that access an address which is no location's were discarded",
     Discard.DEADLOCK: "some runs deadlock; those in which a thread is stuck were discarded",
 }
+NO_CRASH = (
+    "this test is about no crash: it has no observer, so its condition is read at the end of the"
+    " run. To read it after a crash, add --crash or the header line `Crash=yes`"
+)
+_UNCHECKED = (
+    "its `Result` is about the end of the run, so --crash does not check it."
+    " If it is about a crash, add the header line `Crash=yes`"
+)
+
+
+def _reasons(discards: Discard) -> list[str]:
+    return [text for discard, text in _DISCARDED.items() if discard in discards]
+
+
+def _hidden(question: Question, outcomes: Outcomes) -> Discard:
+    """Why runs were dropped that might have had outcomes, though nobody asked for that."""
+    unasked = Discard.BAD_CONDITION | Discard.BAD_ADDRESS
+    if question.unroll is None:
+        unasked |= Discard.UNROLL_EXCEEDED
+    return outcomes.discards & unasked
+
+
+def doubt(question: Question, outcomes: Outcomes, engine: str) -> NoAnswerError | None:
+    """Why the verdict cannot be trusted, if there are no runs or the native engine dropped some."""
+    expected, place = question.expectation, Place(question.test.file)
+    if not outcomes.states and not (expected and expected.states == 0):
+        cause = "; ".join(_reasons(outcomes.discards))
+        if outcomes.is_filtered:
+            cause = "no run that finishes passes the filter"
+        cause = f"the test has no executions, so it proves nothing: {cause or 'no run ever ends'}"
+        return NoAnswerError(cause, place)
+
+    hidden = _hidden(question, outcomes) if engine == "native" else Discard(0)
+    claim = expected or Expectation(outcomes.observation, None)
+    is_settled = claim in (Expectation("Sometimes", None), Expectation("Allowed", None))
+    if not hidden or not outcomes.could_meet(claim) or (is_settled and outcomes.meets(claim)):
+        return None
+    if Discard.UNROLL_EXCEEDED in hidden:
+        cause = f"a loop could not be followed to its end, and longer runs may overturn `{claim}`"
+        return NoAnswerError(cause, place, "to accept a bound on loops, give --unroll N")
+    cause = f"{' and '.join(_reasons(hidden))}, and they may overturn `{claim}`"
+    return NoAnswerError(cause, place, "mend the test, so that every run has a meaning")
 
 
 @dataclass(frozen=True)
 class Comparison:
     question: Question
     answers: Mapping[str, Answer]  # by engine
+    #: The native engine's answer with no bound on loops, if the comparison's bound cut some runs.
+    followed: Answer | None = None
 
     @property
     def found(self) -> dict[str, Outcomes]:
@@ -34,8 +80,35 @@ class Comparison:
         return next(iter(self.found.values()), None)
 
     @property
+    def verdict(self) -> Outcomes | None:
+        """Those outcomes, unless there are none and so nothing to say."""
+        is_empty = self.outcomes and not self.outcomes.states
+        return None if is_empty and self.doubts() else self.outcomes
+
+    @property
     def errors(self) -> list[NoAnswerError]:
         return [a for a in self.answers.values() if isinstance(a, NoAnswerError)]
+
+    def _judged(self) -> dict[str, Outcomes]:
+        """The answers that the test's expectation is about."""
+        if self.followed is None:
+            return self.found
+        return {"native": self.followed} if isinstance(self.followed, Outcomes) else {}
+
+    def doubts(self) -> list[NoAnswerError]:
+        """Why the states that were found do not settle the test."""
+        if isinstance(self.followed, NoAnswerError):
+            return [self.followed]
+        for engine, outcomes in self._judged().items():
+            if found := doubt(self.question, outcomes, engine):
+                return [found]
+        if self.followed and self.followed.observation != self.found["native"].observation:
+            cause = (
+                f"the engines were compared with loops unrolled {DEFAULT_UNROLL} times, which hides"
+                f" states: with no bound, native finds {self.followed.summary}"
+            )
+            return [NoAnswerError(cause, Place(self.question.test.file), "raise --unroll")]
+        return []
 
     def disputed(self) -> dict[State, list[str]]:
         """The states that only some engines found, with those engines."""
@@ -47,10 +120,10 @@ class Comparison:
         return {state: [name for name in found if state in found[name].states] for state in states}
 
     def violations(self) -> list[str]:
-        name, found = self.question.test.name, self.found
+        name = self.question.test.name
         violations = []
         if disputed := self.disputed():
-            lines = [f"{name}: {' and '.join(found)} disagree"]
+            lines = [f"{name}: {' and '.join(self.found)} disagree"]
             for state, engines in list(disputed.items())[:_MAX_LISTED]:
                 lines.append(f"  only {', '.join(engines)}: {self.question.show(state)}")
             if len(disputed) > _MAX_LISTED:
@@ -59,27 +132,28 @@ class Comparison:
         if expected := self.question.expectation:
             violations += [
                 f"{name}: expected {expected}, but {engine} finds {outcomes.summary}"
-                for engine, outcomes in found.items()
-                if not outcomes.meets(expected)
+                for engine, outcomes in self._judged().items()
+                if not outcomes.meets(expected) and not doubt(self.question, outcomes, engine)
             ]
         return violations
 
     def warnings(self) -> list[str]:
-        if not (outcomes := self.outcomes):
-            return []
-        warnings = [text for discard, text in _WARNINGS.items() if discard in outcomes.discards]
-        if not outcomes.states:
-            warnings.append("no run finishes and passes the filter, so the verdict says nothing")
+        question = self.question
+        warnings = _reasons(self.verdict.discards) if self.verdict else []
+        if question.orders_persists and not question.program.observer:
+            warnings.append(NO_CRASH)
+        if question.ignores_expectation:
+            warnings.append(_UNCHECKED)
         return warnings
 
     @property
     def status(self) -> Exit:
         if self.violations():
             return Exit.VIOLATION
-        return Exit.NO_ANSWER if self.errors else Exit.OK
+        return Exit.NO_ANSWER if self.errors or self.doubts() else Exit.OK
 
     def as_json(self) -> dict[str, Any]:
-        question, outcomes = self.question, self.outcomes
+        question, outcomes, verdict = self.question, self.outcomes, self.verdict
         state = question.by_name
         return {
             "file": question.test.file,
@@ -87,8 +161,8 @@ class Comparison:
             "model": question.model,
             "status": self.status.name.lower(),
             "states": outcomes and [state(s) for s in in_order(outcomes.states)],
-            "observation": outcomes and outcomes.observation,
-            "ok": outcomes and outcomes.validates(question.test.quantifier),
+            "observation": verdict and verdict.observation,
+            "ok": verdict and verdict.validates(question.test.quantifier),
             "loop": outcomes and Discard.UNROLL_EXCEEDED in outcomes.discards,
             "expected": question.expectation and str(question.expectation),
             "engines": {
@@ -96,22 +170,32 @@ class Comparison:
                 for name, a in self.answers.items()
             },
             "disputed": [{"state": state(s), "only": only} for s, only in self.disputed().items()],
-            "warnings": self.warnings(),
+            "warnings": [*self.warnings(), *(each.cause for each in self.doubts())],
         }
+
+
+def _compared(question: Question, answers: Mapping[str, Answer], options: Options) -> Comparison:
+    native = answers.get("native")
+    is_cut = isinstance(native, Outcomes) and Discard.UNROLL_EXCEEDED in native.discards
+    if len(answers) > 1 and is_cut and question.unroll is None:
+        (followed,) = ask("native", [question], options)
+        return Comparison(question, answers, followed)
+    return Comparison(question, answers)
 
 
 def compare(
     questions: Sequence[Question], engines: Sequence[str], options: Options
 ) -> Iterator[Comparison]:
     """Among the engines, `all` stands for each that has a question's model."""
-    wanted = [chosen(engines, q.model) if "all" in engines else chosen(engines) for q in questions]
-    streams = {
-        engine: ask(
-            engine, [q for q, w in zip(questions, wanted, strict=True) if engine in w], options
-        )
-        for engine in ENGINES
-    }
+    wanted = [chosen(engines, q.model if "all" in engines else None) for q in questions]
+    asked: dict[str, list[Question]] = {engine: [] for engine in ENGINES}
     for question, names in zip(questions, wanted, strict=True):
-        yield Comparison(question, {engine: next(streams[engine]) for engine in names})
-    for engine in set().union(*wanted):
-        next(streams[engine], None)  # lets it finish
+        for engine in names:
+            asked[engine].append(question.bounded() if len(names) > 1 else question)
+
+    streams = {engine: ask(engine, own, options) for engine, own in asked.items() if own}
+    for question, names in zip(questions, wanted, strict=True):
+        answers = {engine: next(streams[engine]) for engine in names}
+        yield _compared(question, answers, options)
+    for stream in streams.values():
+        next(stream, None)  # lets it finish

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from perdure.errors import NoAnswerError
 from perdure.persistency.engines import Answer, Options, in_batches
-from perdure.persistency.litmus.program import Code, Instruction, Operand, Program, Reg
-from perdure.persistency.litmus.question import Discard, Outcomes, Question
+from perdure.persistency.litmus.program import Code, Discard, Instruction, Operand, Program, Reg
+from perdure.persistency.litmus.question import Outcomes, Question
 from perdure.tools import process
 from perdure.tools.coq import Development, RejectedError
 
@@ -56,9 +56,6 @@ def _program(program: Program) -> str:
 
 
 def _solve(enumerator: Path, question: Question, options: Options) -> Outcomes:
-    if question.model != "tso-bep":
-        cause = f"the coq engine has no model `{question.model}`"
-        raise NoAnswerError(cause, hint="add `--model tso-bep`, or use another engine")
     done = process.run(
         [enumerator, str(options.max_memory << 20)],
         timeout=options.timeout,

@@ -11,9 +11,9 @@ from perdure.errors import NoAnswerError
 from perdure.persistency.engines import Answer, Options, in_batches
 from perdure.persistency.litmus import for_herd7, log
 from perdure.persistency.litmus.condition import Address
-from perdure.persistency.litmus.question import Discard, Outcomes, Question
+from perdure.persistency.litmus.program import Discard
+from perdure.persistency.litmus.question import Outcomes, Question
 from perdure.persistency.litmus.syntax import Dialect
-from perdure.persistency.models import MODELS
 from perdure.tools import process
 from perdure.tools.catalog import HERD7
 
@@ -37,10 +37,10 @@ def run(arguments: process.Command, cwd: Path, timeout: float) -> list[log.Block
 
 def _model(question: Question) -> str:
     is_x86 = question.test.dialect is not Dialect.LISA
-    includes = ["x86-observer"] if is_x86 and question.program.observer else []
-    if is_x86 != MODELS[question.model].uses_x86_fences:
-        includes.append("from-x86" if is_x86 else "to-x86")
-    return '"Model"\n' + "".join(f'include "{name}.cat"\n' for name in [*includes, question.model])
+    includes = ["x86-observer.cat"] if is_x86 and question.program.observer else []
+    if is_x86 != question.rules.uses_x86_fences:
+        includes.append("from-x86.cat" if is_x86 else "to-x86.cat")
+    return '"Model"\n' + "".join(f'include "{name}"\n' for name in [*includes, question.rules.cat])
 
 
 def _words(question: Question, names: Sequence[str], state: str) -> list[int]:
@@ -67,10 +67,10 @@ def _call(questions: Sequence[Question], options: Options) -> list[Outcomes]:
     """The questions have one `_setting`. Each test gets a name of its own, as herd7 requires."""
     models = options.root / "litmus" / "models"
     model, unroll, is_lisa = _setting(questions[0])
-    tests = {f"T{n}": for_herd7.write(question, f"T{n}") for n, question in enumerate(questions)}
+    tests = {f"T{n}": for_herd7.Translation(question) for n, question in enumerate(questions)}
     with process.scratch() as folder:
-        for name, (text, _) in tests.items():
-            (folder / f"{name}.litmus").write_text(text)
+        for name, test in tests.items():
+            (folder / f"{name}.litmus").write_text(test.listing_states(name))
         (folder / "model.cat").write_text(model)
         arguments: list[str | Path] = [
             "-I",
@@ -86,7 +86,7 @@ def _call(questions: Sequence[Question], options: Options) -> list[Outcomes]:
     if len(blocks) != len(tests):
         raise NoAnswerError(f"herd7 answered {len(blocks)} of {len(tests)} tests")
     answered = zip(questions, tests.values(), blocks, strict=True)
-    return [outcomes(question, names, block) for question, (_, names), block in answered]
+    return [outcomes(q, list(test.names.values()), block) for q, test, block in answered]
 
 
 def _setting(question: Question) -> tuple[str, int, bool]:

@@ -71,7 +71,10 @@ def _probe(probe: ir.Reg | int) -> dict[str, int]:
 
 
 def encode(c: Bindings, program: ir.Program) -> Data:
-    locations = [{"initial": x.initial, "is_volatile": x.is_volatile} for x in program.locations]
+    locations = [
+        {"initial": x.initial, "is_volatile": x.is_volatile, "line": x.cache_line}
+        for x in program.locations
+    ]
     return c.struct(
         "program",
         threads=c.structs("thread", [_thread(c, code) for code in program.threads]),

@@ -2,27 +2,35 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from perdure.compat import Self
 from perdure.errors import NoAnswerError, TimeLimitError
 from perdure.native.bindings import Bindings, Data
 from perdure.persistency.engines import Answer, Options, in_batches, library
+from perdure.persistency.litmus.program import Discard
 from perdure.persistency.litmus.question import Outcomes, Question
 from perdure.tools import process
 
 MAX_OUTCOMES = 1_000_000
 _MAX_LIMIT = 2**64 - 1
 
+#: Whether a loop's states are finite is not known beforehand. So each search allows a run more
+#: rounds than the last, until none is cut short, or the search outgrows the unrolled one too far.
+_ROUNDS = (1 << 6, 1 << 10, 1 << 14, 1 << 18, 1 << 22)
+_GROWTH = 16
+_LEAST_STATES = 1_000_000
+_STATES_A_MIB = 4096
+
 
 class Search:
     """Iterates over a question's outcomes, as the words that its probes hold."""
 
     def __init__(
-        self, question: Question, options: Options, engine: Bindings | None = None
+        self, question: Question, options: Options, engine: Bindings, max_rounds: int
     ) -> None:
-        """Many searches in a row can share an `engine`, from `library.load`."""
         self._options = options
-        self._engine = c = engine or library.load(options.root)
+        self._engine = c = engine
         self._program = library.encode(c, question.program)
         self._limits = c.struct(
             "search_options",
@@ -31,6 +39,7 @@ class Search:
             max_states=min(options.max_states, _MAX_LIMIT),
             max_bytes=min(options.max_memory << 20, _MAX_LIMIT),
             hops=library.hops_options(c, question.hardware),
+            max_rounds=max_rounds,
         )
         created = c.ffi.new("struct perdure_search **")
         if status := c.perdure_search_create(created, self._program, self._limits):
@@ -85,16 +94,67 @@ class Search:
         return NoAnswerError(f"the engine refused the program: {cause}")
 
 
+class Exploration:
+    """Iterates over outcomes as a `Search` does, and follows loops unless a bound was asked for.
+
+    An outcome may come more than once.
+    """
+
+    def __init__(
+        self, question: Question, options: Options, engine: Bindings | None = None
+    ) -> None:
+        """Many in a row can share an `engine`, from `library.load`."""
+        self._question, self._options = question, options
+        self._engine = engine or library.load(options.root)
+        self.search: Search  # the one that gave the latest outcome
+        self.is_past_bound = False
+        self.discards = Discard(0)
+        self.explored = 0
+
+    def _searched(self, options: Options, max_rounds: int) -> Iterator[tuple[int, ...]]:
+        with Search(self._question, options, self._engine, max_rounds) as self.search:
+            yield from self.search
+            report = self.search.report()
+        self.discards = self.discards & ~Discard.UNROLL_EXCEEDED | Discard(report.discards)
+        self.explored = report.states
+
+    def __iter__(self) -> Iterator[tuple[int, ...]]:
+        options, start = self._options, time.monotonic()
+        yield from self._searched(options, max_rounds=0)
+        states = min(options.max_states, max(_LEAST_STATES, _GROWTH * self.explored))
+        memory = min(options.max_memory, 1 + states // _STATES_A_MIB)
+        for max_rounds in _ROUNDS:
+            if self._question.unroll is not None or Discard.UNROLL_EXCEEDED not in self.discards:
+                return
+            self.is_past_bound = True
+            seconds = options.timeout - (time.monotonic() - start)
+            limits = replace(options, max_states=states, max_memory=memory, timeout=seconds)
+            try:
+                yield from self._searched(limits, max_rounds)
+            except NoAnswerError:
+                return  # `discards` still says that runs were cut short
+
+
 def solve(question: Question, options: Options, engine: Bindings | None = None) -> Outcomes:
-    found = []
-    with Search(question, options, engine) as search:
-        for outcome in search:
-            found.append(outcome)
-            if len(found) > MAX_OUTCOMES:
-                cause = f"the test has more than {MAX_OUTCOMES:,} outcomes"
-                raise NoAnswerError(cause, hint="name fewer registers and locations")
-        report = search.report()
-    return question.outcomes(found, report.discards, report.states)
+    """Of a loop whose states never end: those within the bound, and any that alters the verdict."""
+    exploration = Exploration(question, options, engine)
+    found: set[tuple[int, ...]] = set()
+    further: set[tuple[int, ...]] = set()
+    for outcome in exploration:
+        (further if exploration.is_past_bound else found).add(outcome)
+        if max(len(found), len(further)) > MAX_OUTCOMES:
+            cause = f"the test has more than {MAX_OUTCOMES:,} outcomes"
+            raise NoAnswerError(cause, hint="name fewer registers and locations")
+
+    if Discard.UNROLL_EXCEEDED not in exploration.discards:
+        found |= further
+    elif further:
+        truths = {judged.is_true for judged in map(question.judge, found) if judged}
+        for outcome in sorted(further):
+            if (judged := question.judge(outcome)) and judged.is_true not in truths:
+                truths.add(judged.is_true)
+                found.add(outcome)
+    return question.outcomes(found, exploration.discards, exploration.explored)
 
 
 def answer(questions: Sequence[Question], options: Options) -> Iterator[Answer]:

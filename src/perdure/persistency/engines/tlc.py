@@ -6,14 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from perdure.errors import NoAnswerError
 from perdure.persistency.engines import Answer, Options, in_batches
-from perdure.persistency.litmus.program import Code, Instruction, Operand, Program, Reg
-from perdure.persistency.litmus.question import Discard, Outcomes, Question
+from perdure.persistency.litmus.program import Code, Discard, Instruction, Operand, Program, Reg
+from perdure.persistency.litmus.question import Outcomes, Question
 from perdure.persistency.litmus.syntax import INT, Type
 from perdure.tools import tlc
 
 _BATCH = 60  # starting TLC costs more than most tests do
-_MODULES = {"tso-bep": "TsoBepLitmus", "strict": "TsoBepLitmus", "px86": "Px86Litmus"}
-_CONSTANTS = {"tso-bep": {"Strict": "FALSE"}, "strict": {"Strict": "TRUE"}, "px86": {}}
 _REPORT = re.compile(r'^"(outcome|discard) (\d+) (.*)"$', re.M)
 
 
@@ -67,12 +65,13 @@ def _program(program: Program) -> str:
 
 
 def _solve(batch: Sequence[Question], options: Options) -> list[Outcomes]:
-    model = batch[0].model
+    machine = batch[0].rules.tla
+    assert machine
     programs = ",\n".join(_program(question.program) for question in batch)
     report = tlc.check_with(
-        _MODULES[model],
+        machine.module,
         (options.root / "specs/tla/Litmus.cfg").read_text("utf-8"),
-        {"Programs": f"<<{programs}>>", **_CONSTANTS[model]},
+        {"Programs": f"<<{programs}>>", **machine.constants},
         specs=options.root / "specs" / "tla",
         timeout=options.timeout,
         memory_mb=options.max_memory,

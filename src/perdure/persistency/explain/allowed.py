@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from perdure.persistency.engines import Options
+from perdure.persistency.engines import Options, comparison, native
 from perdure.persistency.engines.library import Step
-from perdure.persistency.engines.native import Search
+from perdure.persistency.engines.native import Exploration
 from perdure.persistency.explain.hops import as_tso_bep
 from perdure.persistency.explain.story import Case, Event, Execution, Explanation
 from perdure.persistency.litmus.condition import Location
@@ -116,18 +116,21 @@ class _Narrator:
 
 
 def explain(question: Question, truth: bool, options: Options) -> Explanation | None:
-    with Search(question, options) as search:
-        judged = (question.judge(words) for words in search)
-        state = next((both[0] for both in judged if both and both[1] == truth), None)
-        if state is None:
-            return None
-        records = search.witness()
+    exploration = Exploration(question, options)
+    for judged in filter(None, map(question.judge, exploration)):
+        if judged.is_true == truth:
+            records = exploration.search.witness()
+            break
+    else:
+        if doubt := comparison.doubt(question, native.solve(question, options), "native"):
+            raise doubt
+        return None
 
     narrator = _Narrator(question)
-    for record in as_tso_bep(question.program, records) if question.model == "hops" else records:
+    for record in as_tso_bep(question.program, records) if question.rules.implements else records:
         narrator.tell(record)
     if narrator.steps[-1:] == [_AFTERWARDS]:
         narrator.steps.pop()
     execution = Execution(narrator.threads, narrator.sources, narrator.survives)
-    heading = f"Allowed: {question.show(state)}".rstrip()
+    heading = f"Allowed: {question.show(judged.state)}".rstrip()
     return Explanation(question, True, [Case(heading, narrator.steps, execution)])

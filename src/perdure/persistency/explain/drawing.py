@@ -37,7 +37,7 @@ def _label(text: str, *notes: str) -> str:
 
 def _epochs(question: Question, thread: Sequence[Event]) -> Iterator[tuple[bool, list[Event]]]:
     """The thread's events in groups, each an epoch or else the fence that ends one."""
-    ends = _EPOCH_ENDS | ({Opcode.MFENCE} if question.model == "px86" else set())
+    ends = _EPOCH_ENDS | ({Opcode.MFENCE} if question.rules.uses_x86_fences else set())
     epoch: list[Event] = []
     for event in thread:
         if event.opcode in ends:

@@ -15,13 +15,16 @@ MAX_CANDIDATES = 2_000
 MAX_STEPS = 200_000
 MAX_CASES = 4
 
-_STRICTER = "Forbidden only by this hardware: TSO-BEP allows it, but no run of HOPS gives it."
+_BOUNDS = (2, 8, 32)  # on loops, tried in turn until the code can give the values
 
 
 def _layers(question: Question, candidate: Candidate) -> Iterator[list[Ordering]]:
     yield list(orderings.coherence(candidate))
     yield list(orderings.visibility(candidate))
-    yield orderings.persistency(question, candidate, question.model)
+    model = question.rules.implements or question.rules
+    if not model.orderings:
+        raise NoAnswerError(f"there are no rules that say why {model.name} forbids an outcome")
+    yield orderings.persistency(question, candidate, model.orderings)
 
 
 def _describe(question: Question, moment: Moment) -> str:
@@ -43,8 +46,11 @@ def _case(question: Question, axiom: str, candidate: Candidate, cycle: Sequence[
     return Case(heading, steps, candidate.execution(), arrows)
 
 
-def explain(question: Question, truth: bool) -> Explanation:
-    """Only the subtlest reasons are told: nobody asks about a run that is not even coherent."""
+def _within_bound(question: Question, truth: bool) -> Explanation | None:
+    """None if the code cannot give the values at all.
+
+    Only the subtlest reasons are told: nobody asks about a run that is not even coherent.
+    """
     axioms = ("coherence", "x86-TSO", question.model)
     found: list[list[tuple[Candidate, list[Ordering]]]] = [[] for _ in axioms]
     search = candidates.search(question, truth)
@@ -57,19 +63,32 @@ def explain(question: Question, truth: bool) -> Explanation:
                 known.append((candidate, cycle))
                 break
         else:
-            if question.model == "hops":
-                return Explanation(question, False, [], _STRICTER)
+            if weaker := question.rules.implements:
+                remark = (
+                    f"Forbidden only by this hardware: {weaker.name.upper()} allows it,"
+                    f" but no run of {question.model.upper()} gives it."
+                )
+                return Explanation(question, False, [], remark)
             raise NoAnswerError("no run gives the outcome, yet no cycle of orderings rules it out")
 
     is_whole = not list(islice(search, 1))
     remarks = [] if is_whole else ["There are too many ways to these values to go through all."]
     depth = max((n for n, known in enumerate(found) if known), default=None)
     if depth is None:
-        nothing = "Forbidden: whatever its loads return, the code gives no such values."
-        return Explanation(question, False, [], nothing if is_whole else remarks[0])
+        return None if is_whole else Explanation(question, False, [], remarks[0])
     if (untold := len(found[depth]) - MAX_CASES) > 0:
         remarks.append(f"{untold} more cycles rule out the other ways to these values.")
     if plainer := [axiom for axiom, known in zip(axioms[:depth], found, strict=False) if known]:
         remarks.append(f"Other ways to these values break {' or '.join(plainer)}.")
     cases = [_case(question, axioms[depth], *both) for both in found[depth][:MAX_CASES]]
     return Explanation(question, False, cases, " ".join(remarks))
+
+
+def explain(question: Question, truth: bool) -> Explanation:
+    nothing = "Forbidden: whatever its loads return, the code gives no such values"
+    if not question.program.loops:
+        return _within_bound(question, truth) or Explanation(question, False, [], f"{nothing}.")
+    for bound in _BOUNDS if question.unroll is None else [question.unroll]:
+        if found := _within_bound(question.bounded(bound), truth):
+            return found
+    return Explanation(question, False, [], f"{nothing} within {bound} jumps back to a label.")

@@ -4,7 +4,7 @@ The rules are those of litmus/models/. A model forbids the execution when its gr
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 import networkx
@@ -110,7 +110,10 @@ def _dfences(candidate: Candidate, persistent: Sequence[Event]) -> Iterator[Orde
             yield Ordering(Moment(Phase.PERSISTS, a), Moment(Phase.HAPPENS, b), "dfence", reason)
 
 
-def _tso_bep(candidate: Candidate, persistent: Sequence[Event]) -> Iterator[Ordering]:
+def _epochs(question: Question, candidate: Candidate) -> Iterator[Ordering]:
+    persistent = _persistent(question, candidate)
+    yield from _dfences(candidate, persistent)
+
     def relays(a: Event, b: Event, reason: str, start: Phase = Phase.RELAYS) -> Iterator[Ordering]:
         yield Ordering(Moment(start, a), Moment(Phase.RELAYS, b), "ehb", reason)
         if b in persistent:
@@ -131,7 +134,9 @@ def _tso_bep(candidate: Candidate, persistent: Sequence[Event]) -> Iterator[Orde
             yield from relays(source, load, "what precedes a store precedes its readers (3.9)")
 
 
-def _strict(candidate: Candidate, persistent: Sequence[Event]) -> Iterator[Ordering]:
+def _visibility_order(question: Question, candidate: Candidate) -> Iterator[Ordering]:
+    persistent = _persistent(question, candidate)
+    yield from _dfences(candidate, persistent)
     for before, after, relation, reason in visibility(candidate):
         a, b = before.event, after.event
         for start in (Phase.RELAYS, *[Phase.PERSISTS] * (a in persistent)):
@@ -140,7 +145,14 @@ def _strict(candidate: Candidate, persistent: Sequence[Event]) -> Iterator[Order
                 yield Ordering(Moment(start, a), Moment(end, b), relation, why)
 
 
-def _holds_back(a: Event, b: Event) -> bool:
+def _share_a_line(question: Question, a: Event, b: Event) -> bool:
+    if a.action.location is None or b.action.location is None:
+        return False
+    first, second = (question.program.locations[e.action.location or 0] for e in (a, b))
+    return first == second or 0 != first.cache_line == second.cache_line
+
+
+def _holds_back(question: Question, a: Event, b: Event) -> bool:
     """Px86's store buffer."""
     kinds = {a.opcode, b.opcode}
     if not kinds <= FLUSHES | {Opcode.STORE, Opcode.SFENCE}:
@@ -148,20 +160,18 @@ def _holds_back(a: Event, b: Event) -> bool:
     if Opcode.SFENCE in kinds or Opcode.CLFLUSHOPT not in kinds:
         return True
     passes = a.opcode is Opcode.CLFLUSHOPT and b.opcode is not Opcode.CLFLUSH
-    return not passes and a.action.location == b.action.location
+    return not passes and _share_a_line(question, a, b)
 
 
-def _px86(
-    question: Question, candidate: Candidate, known: Sequence[Ordering]
-) -> Iterator[Ordering]:
+def _flushes(question: Question, candidate: Candidate) -> Iterator[Ordering]:
     held = [
         _happens(a, b, "po", "in the store buffer it holds back")
         for a, b in _program_order(candidate)
-        if _holds_back(a, b)
+        if _holds_back(question, a, b)
     ]
     yield from held
 
-    timeline = graph([*known, *held])
+    timeline = graph([*visibility(candidate), *_crash(question, candidate), *held])
     timeline.add_node(CRASH)
     routes = networkx.shortest_path(timeline, target=CRASH)
     survives = candidate.execution().survives
@@ -176,17 +186,22 @@ def _px86(
         chain = ", then ".join(event.title(question) for event in events)
         reason = f"the flush was complete ({chain}, then the crash), so it missed the lost store"
         for store in lost:
-            if store.action.location == flush.action.location:
+            if _share_a_line(question, store, flush):
                 yield _happens(flush, store, "missed", reason)
+    for kept, store in product(survives, lost):
+        is_neighbour = kept.action.location != store.action.location
+        if survives[kept] and is_neighbour and _share_a_line(question, kept, store):
+            reason = "a cache line persists in order, so its survivor was visible before its loss"
+            yield _happens(kept, store, "line", reason)
 
 
-def persistency(question: Question, candidate: Candidate, model: str) -> list[Ordering]:
-    known = [*visibility(candidate), *_crash(question, candidate)]
-    if model == "px86":
-        return [*known, *_px86(question, candidate, known)]
-    persistent = _persistent(question, candidate)
-    rules = _strict if model == "strict" else _tso_bep
-    return [*known, *_dfences(candidate, persistent), *rules(candidate, persistent)]
+#: What a model's `orderings` may name.
+_RULES = {"epochs": _epochs, "visibility": _visibility_order, "flushes": _flushes}
+
+
+def persistency(question: Question, candidate: Candidate, rules: str) -> list[Ordering]:
+    own = _RULES[rules](question, candidate)
+    return [*visibility(candidate), *_crash(question, candidate), *own]
 
 
 def graph(orderings: Sequence[Ordering]) -> "networkx.DiGraph[Moment]":

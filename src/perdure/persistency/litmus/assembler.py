@@ -16,7 +16,7 @@ from perdure.persistency.litmus.program import (
     Operand,
     Reg,
 )
-from perdure.persistency.litmus.syntax import INT, WORD, Cell, Node, Test, number, place_of
+from perdure.persistency.litmus.syntax import INT, WORD, Node, Test, number, place_of
 
 #: Addresses are numbers that tests are unlikely to use, and that fit TLC's integers.
 FIRST_ADDRESS = 0x7000_0000
@@ -34,6 +34,8 @@ class Symbols:
         self.addresses: dict[Location, int] = {}
         self.pointed_to: set[str] = set()  # names whose addresses are used as values
         self.volatile: set[Location] = set()
+        self.used_names: set[str] = set()  # of locations, in the run's code or as values
+        self.observed_names: dict[str, Place] = {}  # in the observer's code
         for key in test.places:
             if isinstance(key, Location):
                 self.address(key)
@@ -73,6 +75,7 @@ class Symbols:
     def encode(self, value: Value) -> int:
         if isinstance(value, Address):
             self.pointed_to.add(value.name)
+            self.used_names.add(value.name)
             return self.address(self.location(value.name)) + value.offset
         return WORD.wrap(value)
 
@@ -93,7 +96,7 @@ class ThreadAssembler:
         self.test = symbols.test
         self.thread = thread
         self.cells = symbols.test.threads[thread]
-        self._cell = Cell((), None, "", 0)
+        self.index = 0  # of the cell that is being lowered
         self._code: list[Instruction] = []
         self._labels: dict[str, int] = {}
         self._jumps: dict[int, str] = {}
@@ -103,8 +106,8 @@ class ThreadAssembler:
         raise NotImplementedError
 
     def assemble(self) -> Code:
-        for cell in self.cells:
-            self._cell = cell
+        for index, cell in enumerate(self.cells):
+            self.index = index
             for label in cell.labels:
                 if (name := label.rstrip(": \t")) in self._labels:
                     raise self.test.error(label, f"this thread already has a label `{name}`")
@@ -129,12 +132,14 @@ class ThreadAssembler:
         address: Operand = 0,
         value: Expression = Expression(),  # noqa: B008 - a tuple
         destination: Reg | None = None,
+        access_bits: int = 0,
     ) -> None:
-        cell = self._cell
+        cell = self.cells[self.index]
         if len(self._code) == MAX_INSTRUCTIONS // 2:  # a mapping may double them
-            place = Place(self.test.file, cell.line, 1)
+            place = Place(self.test.file, cell.line, cell.column)
             raise BadInputError(f"a thread may have {len(self._code)} steps", place)
-        self._code.append(Instruction(opcode, address, value, destination, 0, cell.text, cell.line))
+        source = cell.text, cell.line, cell.column
+        self._code.append(Instruction(opcode, address, value, destination, 0, *source, access_bits))
 
     def assign(self, destination: Reg, value: Expression) -> Reg:
         self.emit(Opcode.ASSIGN, value=value, destination=destination)
@@ -168,6 +173,14 @@ class ThreadAssembler:
 
     def register(self, node: Node) -> Reg:
         return self.symbols.register(self.view(node)[0])
+
+    def named(self, name: Token, is_observed: bool) -> int:
+        """The address of a location that the code names."""
+        if is_observed:
+            self.symbols.observed_names[str(name)] = self.place(name)
+        else:
+            self.symbols.used_names.add(str(name))
+        return self.symbols.address(self.symbols.location(str(name)))
 
     def constant(self, token: Token) -> int:
         return WORD.wrap(number(self.test.file, token))

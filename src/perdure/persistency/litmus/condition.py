@@ -1,6 +1,6 @@
 """What a test asks of a final state."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from perdure.compat import StrEnum
@@ -91,18 +91,21 @@ def holds(proposition: Proposition, is_true: Callable[[Equal], bool]) -> bool:
     return all(parts) if proposition.connective == AND else any(parts)
 
 
-def show(proposition: Proposition, bracketed: tuple[str, ...] = ()) -> str:
-    """As herd7 prints it. `bracketed` is the connectives that need brackets here."""
+def show(
+    proposition: Proposition, names: Mapping[Key, str] = {}, bracketed: tuple[str, ...] = ()
+) -> str:
+    """As herd7 prints it, with some keys renamed. `bracketed` connectives need brackets here."""
     if isinstance(proposition, Equal):
-        return f"{proposition.left}={proposition.right}"
+        sides = (proposition.left, proposition.right)
+        return "=".join(names.get(s, str(s)) if isinstance(s, Key) else str(s) for s in sides)
     connective, parts = proposition.connective, proposition.parts
     if not parts:
         return "true" if connective == AND else "false"
     if connective == NOT:
-        return f"not ({show(parts[0])})"
+        return f"not ({show(parts[0], names)})"
     inside = (IMPLIES,) if connective == OR else (IMPLIES, OR)
     if connective == IMPLIES:
-        text = f"{show(parts[0], inside)} => {show(parts[1])}"
+        text = f"{show(parts[0], names, inside)} => {show(parts[1], names)}"
     else:
-        text = f" {connective} ".join(show(part, inside) for part in parts)
+        text = f" {connective} ".join(show(part, names, inside) for part in parts)
     return f"({text})" if connective in bracketed else text

@@ -3,10 +3,10 @@
 import re
 
 from perdure.errors import NoAnswerError
-from perdure.persistency.litmus import layout, registers
+from perdure.persistency.litmus import condition, herd7_flags, layout, registers
 from perdure.persistency.litmus.condition import Key, Location, Register
 from perdure.persistency.litmus.question import Question
-from perdure.persistency.litmus.syntax import INT, Cell, Dialect
+from perdure.persistency.litmus.syntax import INT, Dialect
 
 _X86_64_REGISTERS = 16
 _INTEL_REGISTER = r"\bE([A-D]X|[SD]I|[BS]P)\b"
@@ -18,66 +18,110 @@ def _to_att(text: str) -> str:
     return re.sub(r"(?<= )([^ ,]+) ?, ?([^ ,]+)$", r"\2,\1", text)
 
 
-def _cell(cell: Cell, thread: int, translate: bool, keeps_lfence: bool) -> str:
-    text = re.sub(r"^clwb\b", "clflushopt", cell.text, flags=re.I)
-    if text.lower() == "lfence" and not keeps_lfence:
-        text = ""
-    # A label is its thread's own to us, but herd7 wants it unique in the test.
-    text = re.sub(r"^((?:b\b|[jJ]).*?)([\w.]+)$", rf"\1L{thread}_\2", text)
-    labels = [f"L{thread}_{label}" for label in cell.labels]
-    return " ".join([*labels, _to_att(text) if translate else text])
+class Translation:
+    def __init__(self, question: Question) -> None:
+        self._question = question
+        self._test = test = question.test
+        #: herd7's name for each probed key.
+        self.names: dict[Key, str] = {key: str(key) for key in question.probed}
+        self._initial = test.initial_text
+        self._observer = test.directives.observer
+        self._filters: list[str] = []
 
+        # herd7's X86 dialect has no flushes, and too few registers for an observer or for flags.
+        self._changes_syntax = test.dialect is Dialect.X86 and (
+            question.reads_after_crash
+            or any(cell.text.lower().startswith("cl") for cells in test.threads for cell in cells)
+            or any(map(herd7_flags.is_needed, test.threads))
+        )
+        if self._changes_syntax:
+            self._rename_registers()
+        self._columns = [self._column(thread) for thread in range(len(test.threads))]
+        if question.reads_after_crash:
+            self._add_observer([key for key in self.names if isinstance(key, Location)])
 
-def _observer(question: Question, locations: list[Location]) -> tuple[list[str], list[str]]:
-    """A thread that reads the locations after the crash, and the registers that it fills."""
-    if question.test.dialect is Dialect.LISA:
+    def _rename_registers(self) -> None:
+        self._initial = re.sub(
+            _INTEL_REGISTER, lambda name: f"r{name[1].lower()}", self._initial, flags=re.I
+        )
+        for key in self.names:
+            if isinstance(key, Register):
+                self.names[key] = f"{key.thread}:{registers.x86_64_name(key.rank, 64)}"
+
+    def _instruction(self, thread: int, text: str) -> str:
+        if text.lower() == "lfence" and thread != self._observer:
+            return ""
+        text = re.sub(r"^clwb\b", "clflushopt", text, flags=re.I)
+        # A label is its thread's own to us, but herd7 wants it unique in the test.
+        text = re.sub(r"^((?:b\b|[jJ]).*?)([\w.]+)$", rf"\1L{thread}_\2", text)
+        text = _to_att(text) if self._changes_syntax else text
+        return re.sub(r"(?i)(cmpxchg\w? )(%\w+) ?, ?(.*\))$", r"\1\3,\2", text)  # memory first
+
+    def _column(self, thread: int) -> list[str]:
+        cells, rewriter = self._test.threads[thread], None
+        if self._test.dialect is not Dialect.LISA and herd7_flags.is_needed(cells):
+            used = [*self._question.symbols.registers, *self._test.places]
+            ranks = [key.rank for key in used if isinstance(key, Register) and key.thread == thread]
+            rewriter = herd7_flags.Rewriter(thread, cells, ranks)
+
+        column = list(rewriter.start) if rewriter else []
+        for index, cell in enumerate(cells):
+            text = self._instruction(thread, cell.text)
+            first, *others = rewriter.rewritten(index, text) if rewriter else [text]
+            column += [" ".join([*(f"L{thread}_{label}" for label in cell.labels), first]), *others]
+        self._filters += rewriter.filters if rewriter else []
+        return column
+
+    def _add_observer(self, locations: list[Location]) -> None:
+        """A thread that reads the locations after the crash."""
+        is_lisa = self._test.dialect is Dialect.LISA
         if any(location.index >= 0 for location in locations):
             raise NoAnswerError("herd7 cannot read an array after a crash")
-        names = [f"r{n}" for n in range(len(locations))]
-        return [f"r[crash] {r} {x.name}" for r, x in zip(names, locations, strict=True)], names
-    if len(locations) > _X86_64_REGISTERS or any(location.index >= 0 for location in locations):
-        raise NoAnswerError("herd7 cannot read an array, or this many locations, after a crash")
-    loads = [
-        f"mov ({x.name}),%{registers.x86_64_name(n, question.symbols.types.get(x, INT).bits)}"
-        for n, x in enumerate(locations)
-    ]
-    return ["lfence", *loads], [registers.x86_64_name(n, 64) for n in range(len(locations))]
+        if not is_lisa and len(locations) > _X86_64_REGISTERS:
+            raise NoAnswerError("herd7 cannot read this many locations after a crash")
+        if not locations:
+            return
 
+        thread, column = len(self._columns), [] if is_lisa else ["lfence"]
+        for number, location in enumerate(locations):
+            kind = self._question.symbols.types.get(location, INT)
+            if is_lisa:
+                register = f"r{number}"
+                column.append(f"r[crash] {register} {location.name}")
+            else:
+                register = registers.x86_64_name(number, 64)
+                column.append(f"mov ({location.name}),%{registers.x86_64_name(number, kind.bits)}")
+            self.names[location] = f"{thread}:{register}"
+            if kind != INT:
+                self._initial = f"{{ {kind} {thread}:{register};{self._initial[1:]}"
+        self._columns.append(column)
+        self._observer = None if is_lisa else thread
 
-def write(question: Question, title: str) -> tuple[str, list[str]]:
-    """The test, with no name or condition of its own; and herd7's name for each probed key."""
-    test = question.test
-    # herd7's X86 dialect has no flushes, and too few registers for an observer.
-    translate = test.dialect is Dialect.X86 and (
-        question.reads_after_crash
-        or any(cell.text.lower().startswith("cl") for cells in test.threads for cell in cells)
-    )
-    columns = [
-        [_cell(cell, n, translate, test.header.get("observer") == f"P{n}") for cell in cells]
-        for n, cells in enumerate(test.threads)
-    ]
-    initial = test.initial_text
-    names: dict[Key, str] = {key: str(key) for key in question.probed}
-    if translate:
-        initial = re.sub(_INTEL_REGISTER, lambda name: f"r{name[1].lower()}", initial, flags=re.I)
-        for key in names:
-            if isinstance(key, Register):
-                names[key] = f"{key.thread}:{registers.x86_64_name(key.rank, 64)}"
+    def _written(self, title: str, shown: list[Key], filters: list[str], last: list[str]) -> str:
+        test = self._test
+        header = [] if self._observer is None else [f"Observer=P{self._observer}"]
+        if test.directives.variant == "telechat":  # it enables `ret`
+            header.append("Variant=telechat")
+        ending = []
+        if shown or not last:
+            names = "; ".join(re.sub(r"^\[(.*)\]$", r"\1", self.names[key]) for key in shown)
+            ending.append(f"locations [{names}]")
+        if filters:
+            ending.append("filter (" + r" /\ ".join(filters) + ")")
+        dialect = Dialect.X86_64 if self._changes_syntax else test.dialect
+        text = "\n".join([*ending, *last])
+        return layout.write(f"{dialect} {title}", self._columns, text, header, self._initial)
 
-    locations = [key for key in names if isinstance(key, Location)]
-    if question.reads_after_crash and locations:
-        column, filled = _observer(question, locations)
-        for location, register in zip(locations, filled, strict=True):
-            names[location] = f"{len(columns)}:{register}"
-            initial = f"{{ int64_t {names[location]}; {initial.removeprefix('{')}"
-        columns.append(column)
+    def listing_states(self, title: str) -> str:
+        """With no name or condition of its own."""
+        return self._written(title, list(self.names), self._filters, [])
 
-    shown = (re.sub(r"^\[(.*)\]$", r"\1", name) for name in names.values())
-    text = layout.write(
-        f"{Dialect.X86_64 if translate else test.dialect} {title}",
-        columns,
-        f"locations [{'; '.join(shown)}]",
-        ["Variant=telechat"] * (test.header.get("variant") == "telechat"),  # it enables `ret`
-        initial,
-    )
-    return text, list(names.values())
+    def whole(self) -> str:
+        """With the test's name, filter and condition."""
+        test, filters = self._test, self._filters
+        if self._question.shares_lines:
+            raise NoAnswerError("herd7 cannot put two locations on one cache line")
+        if test.filter != condition.TRUE:
+            filters = [*filters, f"({condition.show(test.filter, self.names)})"]
+        asked = f"{test.quantifier} ({condition.show(test.condition, self.names)})"
+        return self._written(test.name, list(test.shown), filters, [asked])

@@ -1,19 +1,25 @@
 """A test's comments, and the free-form lines before its opening brace."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from perdure.errors import BadInputError, Place, suggest
-from perdure.persistency import hardware
-from perdure.persistency.litmus.syntax import Dialect, Expectation, default_model
-from perdure.persistency.models import MODELS
+from perdure.errors import BadInputError, Place, nearest, place_at, suggest
+from perdure.persistency.litmus import expectations
+from perdure.persistency.litmus.syntax import Dialect, Directives, Expectation
 
 _STRING_OR_COMMENT = re.compile(r'"[^"\n]*"|\(\*|(?<![\w+.-])(?:#|//).*')
 _BRACKET = re.compile(r"\(\*|\*\)")
 _TITLE = re.compile(r"\s*(\S+)(?:[^\S\n]+([^\s{]+))?")
-_HEADER_ITEM = re.compile(r'"[^"\n]*"|^[^\S\n]*(\w+)[^\S\n]*=(.*)|\{', re.M)
-_RESULT = re.compile(r"\bResult(?:\[([\w/-]+)\])?:[ \t]*(\w+)(?:,\s+(\d{1,9})\s+states?)?")
-_OBSERVATIONS = ("Never", "Sometimes", "Always")
+_STRING_OR_BRACE = re.compile(r'"[^"\n]*"|\{')
+#: A line, or a part of one between semicolons: a key, perhaps `=` or `:`, and a value.
+_FIELD = re.compile(r"([^\W\d][\w-]*)[^\S\n]*([=:]?)([^\n;]*)")
+_KEYS = ("Crash", "Migration", "Observer", "SameLine", "Variant")
+_ANSWERS = {
+    **dict.fromkeys(("yes", "true", "on", "1", ""), True),
+    **dict.fromkeys(("no", "false", "off", "0"), False),
+}
+_OTHER_LANGUAGES = ("AArch64", "ARM", "ASL", "BPF", "C", "CPP", "Java", "MIPS", "PPC", "RISCV")
+_EXAMPLE = "a test starts with its dialect and name, as in `LISA Publish`"
 
 
 @dataclass(frozen=True)
@@ -21,86 +27,113 @@ class Header:
     dialect: Dialect
     name: str
     fields: dict[str, str]
+    directives: Directives
     expectations: dict[str, Expectation]
     body: str  # the whole text, with all but the body blanked so that positions stay true
-
-
-def place_at(file: str, text: str, offset: int) -> Place:
-    return Place(file, text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
 
 
 def _blank(text: str) -> str:
     return "\n".join(" " * len(line) for line in text.split("\n"))
 
 
-def _comment_end(file: str, text: str, start: int) -> int:
+def _comment_end(text: str, start: int) -> int | None:
     depth = 0
     for bracket in _BRACKET.finditer(text, start):
         depth += 1 if bracket[0] == "(*" else -1
         if depth == 0:
             return bracket.end()
-    place = place_at(file, text, start)
-    raise BadInputError("this comment never ends", place, "comments nest: each `(*` needs a `*)`")
+    return None
 
 
 def _without_comments(file: str, text: str) -> tuple[str, list[tuple[int, int]]]:
+    pieces: list[str] = []
     spans = []
-    position = 0
+    position = kept_from = 0
     while mark := _STRING_OR_COMMENT.search(text, position):
-        position = _comment_end(file, text, mark.start()) if mark[0] == "(*" else mark.end()
+        end = _comment_end(text, mark.start()) if mark[0] == "(*" else mark.end()
+        if end is None:
+            if (before := "".join(pieces) + text[kept_from : mark.start()]).strip():
+                _title(file, before)  # in C, `(*x)` is no comment
+            hint = "comments nest: each `(*` needs a `*)`"
+            raise BadInputError("this comment never ends", place_at(file, text, mark.start()), hint)
+        position = end
         if not mark[0].startswith('"'):
-            spans.append((mark.start(), position))
-    pieces, kept_from = [], 0
-    for start, end in spans:
-        pieces += [text[kept_from:start], _blank(text[start:end])]
-        kept_from = end
+            spans.append((mark.start(), end))
+            pieces += [text[kept_from : mark.start()], _blank(text[mark.start() : end])]
+            kept_from = end
     return "".join(pieces) + text[kept_from:], spans
 
 
-def _expectations(
-    file: str, text: str, comments: list[tuple[int, int]], dialect: Dialect
-) -> dict[str, Expectation]:
-    found = {}
-    for result in (match for span in comments for match in _RESULT.finditer(text, *span)):
-        model, word = result[1] or default_model(dialect), result[2].capitalize()
-        if model not in (known := {*MODELS, *hardware.LABELS}):
-            place = place_at(file, text, result.start(1))
-            raise BadInputError(f"there is no model `{model}`", place, suggest(model, known))
-        if word in _OBSERVATIONS:
-            found[model] = Expectation(word, int(result[3]) if result[3] else None)
-        elif (hint := suggest(word, _OBSERVATIONS)).startswith("did you mean"):
-            # Anything further from the three is prose, or another tool's kind of result.
-            place = place_at(file, text, result.start(2))
-            raise BadInputError(f"`{result[2]}` is not a result", place, hint)
-    return found
-
-
-def split(file: str, text: str) -> Header:
-    code, comments = _without_comments(file, text)
-    example = "a test starts with its dialect and name, as in `LISA Publish`"
-    title = _TITLE.match(code)
-    if not title:
-        raise BadInputError("there is no test in this file", Place(file, 1, 1), example)
+def _title(file: str, code: str) -> re.Match[str]:
+    if not (title := _TITLE.match(code)):
+        raise BadInputError("there is no test in this file", Place(file, 1, 1), _EXAMPLE)
     word, name = title.groups()
-    place = place_at(file, text, title.start(1))
+    place = place_at(file, code, title.start(1))
     if not word.isprintable() or "\ufffd" in word:
         raise BadInputError("this is not text in UTF-8", place, "save the test as UTF-8")
+    if word in _OTHER_LANGUAGES:
+        hint = "Perdure reads LISA, X86 and X86_64 tests; `perdure crash` checks a C program"
+        raise BadInputError(f"this is a litmus test in {word}, which is not supported", place, hint)
     if word not in list(Dialect):
         hint = suggest(word.upper(), Dialect)
         raise BadInputError(f"`{word[:40]}` is not a dialect that Perdure reads", place, hint)
     if not name or not name.isprintable():
-        raise BadInputError("the test needs a name, of printable characters", place, example)
+        raise BadInputError("the test needs a name, of printable characters", place, _EXAMPLE)
+    return title
 
+
+def _directed(so_far: Directives, key: str, value: str, place: Place) -> Directives:
+    if key == "variant":
+        return replace(so_far, variant=value)
+    if key == "sameline":
+        names = tuple(re.findall(r"[^\s,]+", value))
+        if len(names) < 2:
+            raise BadInputError("a line needs two locations", place, "write `SameLine=x,y`")
+        return replace(so_far, same_lines=(*so_far.same_lines, (names, place)))
+    if key == "observer":
+        if not (thread := re.fullmatch(r"[Pp]?([0-9]{1,9})", value)):
+            raise BadInputError(f"`{value}` is not a thread", place, "write `Observer=P1`")
+        return replace(so_far, observer=int(thread[1]))
+    if (answer := _ANSWERS.get(value.lower())) is None:
+        raise BadInputError(f"`{key.title()}={value}` should be `yes` or `no`", place)
+    return replace(so_far, crash=answer) if key == "crash" else replace(so_far, migration=answer)
+
+
+def _fields(file: str, lines: str) -> tuple[dict[str, str], Directives]:
+    """Other tools have keys of their own, so only one that is nearly ours is a mistake."""
     fields: dict[str, str] = {}
-    for item in _HEADER_ITEM.finditer(code, title.end()):
-        if item[0] == "{":
-            body = _blank(code[: item.start()]) + code[item.start() :].partition("<<")[0]
-            expectations = _expectations(file, text, comments, Dialect(word))
-            return Header(Dialect(word), name.removesuffix(".litmus"), fields, expectations, body)
-        if item[1]:
-            fields[item[1].lower()] = item[2].strip()
-    raise BadInputError(
-        "the initial state is missing",
-        place_at(file, text, title.end()),
-        "write `{ }` before the code if every value starts at 0",
-    )
+    directives = Directives()
+    ours = {key.lower(): key for key in _KEYS}
+    for field in _FIELD.finditer(lines):
+        written, separator, value = field.groups()
+        key, value = re.sub("[_-]", "", written.lower()), value.strip().rstrip(".,")
+        if not separator and " " in value:
+            continue  # a sentence
+        if key in ours:
+            place = place_at(file, lines, field.start())
+            if key != "sameline" and fields.get(key, value).lower() != value.lower():
+                raise BadInputError(f"`{ours[key]}` is already `{fields[key]}`", place)
+            directives = _directed(directives, key, value, place)
+        elif close := nearest(key, ours):
+            place = place_at(file, lines, field.start())
+            raise BadInputError(f"`{written}` is not a header", place, suggest(close, _KEYS))
+        fields[key] = value
+    return fields, directives
+
+
+def split(file: str, text: str) -> Header:
+    code, comments = _without_comments(file, text)
+    title = _title(file, code)
+    dialect, name = Dialect(title[1]), title[2].removesuffix(".litmus")
+    marks = _STRING_OR_BRACE.finditer(code, title.end())
+    brace = next((mark.start() for mark in marks if mark[0] == "{"), None)
+    if brace is None:
+        hint = "write `{ }` before the code if every value starts at 0"
+        raise BadInputError("the initial state is missing", place_at(file, text, title.end()), hint)
+
+    lines = _blank(code[: title.end()]) + code[title.end() : brace]
+    fields, directives = _fields(file, _STRING_OR_BRACE.sub(lambda m: _blank(m[0]), lines))
+    spans = [(title.end(), brace), *comments]
+    expected = expectations.read(file, text, spans, dialect.default_model)
+    body = _blank(code[:brace]) + code[brace:].partition("<<")[0]
+    return Header(dialect, name, fields, directives, expected, body)

@@ -7,8 +7,6 @@ from perdure.persistency.litmus.syntax import Cell, Test
 
 Column = Sequence[str]
 
-_MEANINGFUL = ("crash", "migration", "observer", "variant")
-
 
 def cell_text(cell: Cell) -> str:
     return " ".join([*cell.labels, cell.text]).strip()
@@ -30,13 +28,8 @@ def write(
     return "\n".join([title, *header, initial, *rows, ending]) + "\n"
 
 
-def kept_header(test: Test) -> list[str]:
-    """The header lines that change a test's meaning."""
-    return [f"{key.title()}={test.header[key]}" for key in _MEANINGFUL if key in test.header]
-
-
 def source(test: Test) -> str:
     """Without its comments."""
     columns = [[cell_text(cell) for cell in cells] for cells in test.threads]
     title = f"{test.dialect} {test.name}"
-    return write(title, columns, test.ending_text, kept_header(test), test.initial_text)
+    return write(title, columns, test.ending_text, test.directives.lines(), test.initial_text)

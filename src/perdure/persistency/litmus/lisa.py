@@ -1,11 +1,11 @@
 """Lowering LISA, with the tags of litmus/models/tso-bep.bell."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 from lark import Token, Tree
 
-from perdure.errors import suggest
+from perdure.errors import BadInputError, Place, suggest
 from perdure.persistency.litmus.assembler import Symbols, ThreadAssembler, is_number
 from perdure.persistency.litmus.condition import Address, Location
 from perdure.persistency.litmus.program import (
@@ -39,8 +39,11 @@ _OPERATORS = {
     "neq": Operator.NEQ,
 }
 
-#: An access: the location that it names, if it names one; whether it is volatile; and where.
-_Access = tuple[str | None, bool, Node]
+
+class _Access(NamedTuple):
+    name: str | None  # of its location, unless that is in a register
+    is_volatile: bool
+    node: Node
 
 
 class _Lisa(ThreadAssembler):
@@ -117,13 +120,9 @@ class _Lisa(ThreadAssembler):
             raise self.test.error(base, "expected a location, or a register that points to one")
         is_named = not self.find_register(base)
         if tag != "seen":
-            self.accesses.append((str(base) if is_named else None, tag == "vol", base))
+            self.accesses.append(_Access(str(base) if is_named else None, tag == "vol", base))
 
-        start = (
-            self.symbols.address(self.symbols.location(str(base)))
-            if is_named
-            else self.register(base)
-        )
+        start = self.named(base, tag in ("crash", "seen")) if is_named else self.register(base)
         if is_named and offset is None:
             return start
         # A register of its own, since the instruction may overwrite the one that it names.
@@ -155,6 +154,9 @@ def lower(symbols: Symbols) -> list[Code]:
 
     hint = "put every `r[crash]` and `r[seen]` in one thread of their own"
     observers = [thread for thread in threads if thread.first_observation]
+    if (titled := symbols.test.directives.observer) not in (None, *(o.thread for o in observers)):
+        cause = f"the header says `Observer=P{titled}`, but that thread has no `r[crash]`"
+        raise BadInputError(cause, Place(symbols.test.file), hint)
     for observer in observers:
         if observer.first_step:
             raise symbols.test.error(

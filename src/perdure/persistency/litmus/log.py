@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from perdure.persistency.litmus import condition
 from perdure.persistency.litmus.condition import Quantifier
-from perdure.persistency.litmus.question import Discard, Outcomes, Question, in_order
+from perdure.persistency.litmus.program import Discard
+from perdure.persistency.litmus.question import Outcomes, Question, in_order
 
 _KINDS = {
     Quantifier.EXISTS: "Allowed",

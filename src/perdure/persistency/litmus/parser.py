@@ -119,6 +119,7 @@ class _Reader:
         self.types: dict[Key, Type] = {}
         self.arrays: dict[str, int] = {}
         self.places: dict[Key, Place] = {}
+        self.addresses: dict[str, Place] = {}
 
     def error(self, at: Node, cause: str, hint: str | None = None) -> BadInputError:
         return BadInputError(cause, place_of(self.file, at), hint)
@@ -129,13 +130,16 @@ class _Reader:
         threads, code_end = self.code(names, rows)
         for declaration in declarations:
             self.declare(*declaration.children)
+        declared = frozenset(self.places)
         shown, restriction, question = ending.children
         return Test(
             file=self.file,
             dialect=self.head.dialect,
             name=self.head.name,
             header=self.head.fields,
+            directives=self.head.directives,
             expectations=self.head.expectations,
+            declared=declared,
             initial=self.initial,
             types=self.types,
             arrays=self.arrays,
@@ -145,6 +149,7 @@ class _Reader:
             quantifier=Quantifier[question.data.upper()] if question else Quantifier.FORALL,
             condition=self.proposition(question.children[0]) if question else condition.TRUE,
             places=self.places,
+            addresses=self.addresses,
             initial_text=" ".join(self.head.body[: close.end_pos].split()),
             ending_text=self.head.body[code_end:].strip(),
         )
@@ -172,8 +177,9 @@ class _Reader:
                 last = cell.children[-1]
                 text = self.head.body[labels[-1].end_pos if labels else start : separator.start_pos]
                 instruction = last if isinstance(last, Tree) else None
+                indent = place_of(self.file, last).column or 1
                 threads[column].append(
-                    Cell(labels, instruction, " ".join(text.split()), separator.line)
+                    Cell(labels, instruction, " ".join(text.split()), separator.line, indent)
                 )
             column, start = (column + 1) % len(titles), separator.end_pos
         return tuple(map(tuple, threads)), start
@@ -245,6 +251,8 @@ class _Reader:
             operands = tuple(self.proposition(part, depth + 1) for part in tree.children)
             return Compound(_CONNECTIVES[tree.data], operands)
         left, right = tree.children
+        if isinstance(right, Token) and right.type == "NAME":
+            self.addresses[str(right)] = place_of(self.file, right)
         atom = Equal(
             self.key(left), self.key(right) if isinstance(right, Tree) else self.value(right)
         )

@@ -15,6 +15,7 @@ from perdure.persistency.litmus.program import (
     READS,
     WRITES,
     Code,
+    Discard,
     Expression,
     Opcode,
     Operand,
@@ -22,7 +23,6 @@ from perdure.persistency.litmus.program import (
     Program,
     Reg,
 )
-from perdure.persistency.litmus.question import Discard
 from perdure.persistency.litmus.syntax import Type
 
 MAX_PATHS = 20_000  # of one thread
@@ -56,6 +56,7 @@ class Path:
     actions: tuple[Action, ...]
     registers: Mapping[Reg, int]  # those that it assigned
     discard: Discard  # why it stops short, if it does
+    stray: tuple[int, int] | None  # an instruction, and its address that is no location's
 
 
 #: Given an instruction's opcode and location, and how many actions came before it.
@@ -77,7 +78,7 @@ def follow(program: Program, code: Code, read: Reader) -> Path:
         wrap = Type(value.bits).wrap
         return wrap(_OPERATIONS[value.operator](wrap(fetch(value.a)), wrap(fetch(value.b))))
 
-    pc, discard = 0, Discard(0)
+    pc, discard, stray = 0, Discard(0), None
     while pc < len(code) and not discard:
         opcode, address, value, destination, target, *_ = code[pc]
         location = locations.get(fetch(address)) if opcode in ADDRESSED else None
@@ -92,7 +93,7 @@ def follow(program: Program, code: Code, read: Reader) -> Path:
         elif opcode is Opcode.ASSIGN and destination:
             registers[destination] = evaluate(value)
         elif opcode in ADDRESSED and location is None:
-            discard = Discard.BAD_ADDRESS
+            discard, stray = Discard.BAD_ADDRESS, (pc, fetch(address))
         else:
             loaded = None
             if opcode in READS | OBSERVES and destination and location is not None:
@@ -100,7 +101,7 @@ def follow(program: Program, code: Code, read: Reader) -> Path:
             written = evaluate(value) if opcode in WRITES else None
             actions.append(Action(opcode, pc, location, loaded, written))
         pc = following
-    return Path(tuple(actions), registers, discard)
+    return Path(tuple(actions), registers, discard, stray)
 
 
 def branches(program: Program, code: Code, values: Sequence[Collection[int]]) -> Iterator[Path]:

@@ -4,7 +4,7 @@ refimpl/include/perdure/program.h defines it, with the same numbers and limits.
 """
 
 from dataclasses import dataclass, field
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 from typing import NamedTuple
 
 MAX_THREADS = 16
@@ -13,6 +13,7 @@ MAX_REGISTERS = 256
 MAX_INSTRUCTIONS = 1024
 MAX_LOOPS = 64
 MAX_UNROLL = 255
+LINE_BYTES = 64
 DEFAULT_UNROLL = 2  # herd7's
 
 
@@ -53,6 +54,16 @@ class Operator(IntEnum):
     LT = 9
 
 
+class Discard(IntFlag):
+    """Why some runs gave no outcome."""
+
+    UNROLL_EXCEEDED = 1
+    BAD_CONDITION = 2
+    BAD_ADDRESS = 4
+    DEADLOCK = 8
+    ENDLESS = 16
+
+
 class Reg(NamedTuple):
     number: int
 
@@ -75,6 +86,8 @@ class Instruction(NamedTuple):
     target: int = 0
     text: str = ""  # of the source that it came from, for explanations
     line: int = 0
+    column: int = 0
+    access_bits: int = 0  # of an x86 load or store
 
 
 Code = tuple[Instruction, ...]
@@ -87,6 +100,7 @@ class Memory(NamedTuple):
     address: int
     initial: int
     is_volatile: bool
+    cache_line: int  # locations with the same number share one; 0 is a line of its own
 
 
 @dataclass(frozen=True)
@@ -98,3 +112,13 @@ class Program:
     probes: tuple[Reg | int, ...]  # an outcome: registers, and indices of locations
     unroll: int
     titles: tuple[str, ...] = field(compare=False)  # of `threads`, as the test has them
+
+    @property
+    def loops(self) -> set[tuple[int, int]]:
+        """Each thread, with each instruction that it may jump back to."""
+        return {
+            (thread, instruction.target)
+            for thread, code in enumerate((*self.threads, self.observer))
+            for pc, instruction in enumerate(code)
+            if instruction.opcode is Opcode.BRANCH and instruction.target <= pc
+        }

@@ -1,12 +1,13 @@
 """A test put to a model, and the answer to it."""
 
+import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from enum import IntFlag
+from typing import NamedTuple
 
 from perdure.errors import BadInputError, Place, suggest
 from perdure.persistency.hardware import Hardware
-from perdure.persistency.litmus import condition, lisa, mapping, x86
+from perdure.persistency.litmus import condition, lisa, mapping, sizes, spelling, x86
 from perdure.persistency.litmus.assembler import Symbols
 from perdure.persistency.litmus.condition import (
     Address,
@@ -19,11 +20,14 @@ from perdure.persistency.litmus.condition import (
 )
 from perdure.persistency.litmus.program import (
     DEFAULT_UNROLL,
+    FLUSHES,
+    LINE_BYTES,
     MAX_LOOPS,
     MAX_THREADS,
     MAX_UNROLL,
     OBSERVES,
     Code,
+    Discard,
     Instruction,
     Memory,
     Opcode,
@@ -35,14 +39,12 @@ from perdure.persistency.models import MODELS
 
 State = tuple[Value, ...]
 
+_ORDER_PERSISTS = FLUSHES | {Opcode.OFENCE, Opcode.DFENCE}
 
-class Discard(IntFlag):
-    """Why some runs gave no outcome."""
 
-    UNROLL_EXCEEDED = 1
-    BAD_CONDITION = 2
-    BAD_ADDRESS = 4
-    DEADLOCK = 8
+class Judged(NamedTuple):
+    state: State
+    is_true: bool  # whether it satisfies the condition
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Outcomes:
     satisfying: frozenset[State]  # those of which the condition is true
     discards: Discard
     explored: int  # how many states the engine visited, if it says
+    is_filtered: bool  # whether the filter dropped any outcome
 
     @property
     def observation(self) -> str:
@@ -68,9 +71,15 @@ class Outcomes:
         return bool(self.satisfying) == (quantifier is Quantifier.EXISTS)
 
     def meets(self, expectation: Expectation) -> bool:
-        # With no state at all, `Never` would be true of anything.
-        counts = (len(self.states), None) if self.states else (0,)
-        return self.observation == expectation.observation and expectation.states in counts
+        is_allowed = expectation.observation == "Allowed" and bool(self.satisfying)
+        is_observed = is_allowed or self.observation == expectation.observation
+        return is_observed and expectation.states in (len(self.states), None)
+
+    def could_meet(self, expectation: Expectation) -> bool:
+        """With more states."""
+        rules_out = {"Never": self.satisfying, "Always": self.states - self.satisfying}
+        has_room = expectation.states is None or expectation.states >= len(self.states)
+        return has_room and not rules_out.get(expectation.observation)
 
 
 def _in_order(keys: Iterable[Key]) -> tuple[Key, ...]:
@@ -81,49 +90,49 @@ def in_order(states: Iterable[State]) -> list[State]:
     return sorted(states, key=lambda state: [(isinstance(v, Address), v) for v in state])
 
 
-def _asks_for(test: Test, field: str) -> bool:
-    answer = test.header.get(field.lower(), "no").lower()
-    if answer not in ("yes", "no"):
-        raise BadInputError(f"`{field}={answer}` should be `yes` or `no`", Place(test.file))
-    return answer == "yes"
-
-
 class Question:
-    """Checks the test's code as it lowers it, so making one may raise `BadInputError`."""
+    """Checks the test's code as it lowers it, so making one may raise `BadInputError`.
+
+    With no `unroll`, the native engine follows loops to their end, and others use herd7's bound.
+    """
 
     def __init__(
         self,
         test: Test,
         model: str | None = None,
         crash: bool = False,
-        unroll: int = DEFAULT_UNROLL,
+        unroll: int | None = None,
         hardware: Hardware | None = None,
     ) -> None:
         self.test = test
         self.model = model or test.default_model
         if self.model not in MODELS:
             raise BadInputError(f"there is no model `{model}`", hint=suggest(self.model, MODELS))
-        if not 0 <= unroll <= MAX_UNROLL:
+        self.rules = MODELS[self.model]
+        self.unroll = unroll
+        if not 0 <= (unroll or 0) <= MAX_UNROLL:
             raise BadInputError(f"loops can be unrolled 0 to {MAX_UNROLL} times")
         hardware = hardware or Hardware()
-        #: Only the model `hops` has any.
-        self.hardware = (
-            replace(hardware, migration=True) if _asks_for(test, "Migration") else hardware
-        )
+        #: Only a model that is a hardware design looks at these.
+        self.hardware = replace(hardware, migration=True) if test.directives.migration else hardware
         self.shown = _in_order({*test.shown, *condition.keys(test.condition)})
         #: What an engine reports, in this order.
         self.probed = self.shown + _in_order(condition.keys(test.filter) - set(self.shown))
 
         self.symbols = Symbols(test)
         code = (lisa if test.dialect is Dialect.LISA else x86).lower(self.symbols)
+        spelling.check(self.symbols)
         observer = next((c for c in code if any(i.opcode in OBSERVES for i in c)), ())
         threads = {f"P{n}": c for n, c in enumerate(code) if not (observer and c is observer)}
 
         #: Whether the locations in `probed` are read after a crash.
-        self.reads_after_crash = (_asks_for(test, "Crash") or crash) and not observer
-        changed_by_flag = self.reads_after_crash and not _asks_for(test, "Crash")
-        label = hardware.label if self.model == "hops" else self.model
-        self.expectation = test.expectations.get(label) if label and not changed_by_flag else None
+        self.reads_after_crash = (test.directives.crash or crash) and not observer
+        self.orders_persists = any(i.opcode in _ORDER_PERSISTS for c in code for i in c)
+        label = hardware.label if self.rules.implements else self.model
+        written = test.expectations.get(label or "")
+        #: The test's expectation is about the end of the run, and `crash` asks something else.
+        self.ignores_expectation = written and self.reads_after_crash and not test.directives.crash
+        self.expectation = None if self.ignores_expectation else written
 
         probes = [self._probe(key) for key in self.probed]
         self.program = Program(
@@ -132,10 +141,30 @@ class Question:
             locations=self._locations(),
             registers=tuple(self.symbols.register_values),
             probes=tuple(probes),
-            unroll=unroll,
+            unroll=DEFAULT_UNROLL if unroll is None else unroll,
             titles=tuple(threads),
         )
         self._check_limits()
+        sizes.check(self.program, self.symbols)
+
+    def bounded(self, unroll: int | None = None) -> "Question":
+        """The same question with a bound on loops, by default the one that other engines use."""
+        bounded = copy.copy(self)
+        bounded.unroll = self.program.unroll if unroll is None else unroll
+        bounded.program = replace(self.program, unroll=bounded.unroll)
+        return bounded
+
+    @property
+    def sought(self) -> bool:
+        """The condition's value in a state of interest: under `forall`, one that breaks it."""
+        return self.test.quantifier is not Quantifier.FORALL
+
+    @property
+    def shares_lines(self) -> bool:
+        """Whether the answer may depend on two locations' being on one cache line."""
+        lines = [location.cache_line for location in self.program.locations if location.cache_line]
+        is_shared = len(set(lines)) < len(lines)
+        return is_shared and self.rules.has_cache_lines and bool(self.program.observer)
 
     def _probe(self, key: Key) -> Reg | int:
         if isinstance(key, Register):
@@ -161,30 +190,39 @@ class Question:
 
     def _mapped(self, code: Code) -> Code:
         is_x86 = self.test.dialect is not Dialect.LISA
-        if is_x86 == MODELS[self.model].uses_x86_fences:
+        if is_x86 == self.rules.uses_x86_fences:
             return code
         if is_x86:
             return mapping.from_x86(code)
         return mapping.to_x86(code, [self.symbols.address(v) for v in self.symbols.volatile])
 
+    def _cache_lines(self) -> dict[Location, int]:
+        """Numbered from 1. An array starts a line, and its elements lie by address."""
+        symbols, starts = self.symbols, {}
+        for location, address in symbols.addresses.items():
+            if location.index >= 0:
+                starts[location] = address // LINE_BYTES
+        for names, place in self.test.directives.same_lines:
+            locations = [Location(name) for name in names]
+            if any(x.name in self.test.arrays or x in symbols.volatile for x in locations):
+                raise BadInputError("`SameLine` cannot name an array or a volatile location", place)
+            joined = {starts.setdefault(x, symbols.address(x) // LINE_BYTES) for x in locations}
+            starts = {x: min(joined) if line in joined else line for x, line in starts.items()}
+        lines = sorted(set(starts.values()))
+        return {location: 1 + lines.index(line) for location, line in starts.items()}
+
     def _locations(self) -> tuple[Memory, ...]:
-        symbols = self.symbols
+        symbols, lines = self.symbols, self._cache_lines()
         return tuple(
-            Memory(location.bare, address, symbols.initial(location), location in symbols.volatile)
-            for location, address in symbols.addresses.items()
+            Memory(x.bare, address, symbols.initial(x), x in symbols.volatile, lines.get(x, 0))
+            for x, address in symbols.addresses.items()
         )
 
     def _check_limits(self) -> None:
         place = Place(self.test.file)
         if len(self.program.threads) > MAX_THREADS:
             raise BadInputError(f"a test may have {MAX_THREADS} threads and an observer", place)
-        loops = {
-            (thread, instruction.target)
-            for thread, code in enumerate((*self.program.threads, self.program.observer))
-            for pc, instruction in enumerate(code)
-            if instruction.opcode is Opcode.BRANCH and instruction.target <= pc
-        }
-        if len(loops) > MAX_LOOPS:
+        if len(self.program.loops) > MAX_LOOPS:
             raise BadInputError(f"a test may have {MAX_LOOPS} loops", place)
 
     def _holds(self, proposition: condition.Proposition, values: dict[Key, Value]) -> bool:
@@ -197,24 +235,23 @@ class Question:
 
         return condition.holds(proposition, is_true)
 
-    def judge(self, words: Sequence[int]) -> tuple[State, bool] | None:
-        """An engine's outcome as a state, and whether it satisfies the condition.
-
-        None if the filter drops it.
-        """
+    def judge(self, words: Sequence[int]) -> Judged | None:
+        """An engine's outcome as a state. None if the filter drops it."""
         values = {k: self.symbols.decode(k, w) for k, w in zip(self.probed, words, strict=True)}
         if not self._holds(self.test.filter, values):
             return None
-        return tuple(values.values())[: len(self.shown)], self._holds(self.test.condition, values)
+        state = tuple(values.values())[: len(self.shown)]
+        return Judged(state, self._holds(self.test.condition, values))
 
     def outcomes(
         self, found: Iterable[Sequence[int]], discards: int = 0, explored: int = 0
     ) -> Outcomes:
-        judged = dict(filter(None, map(self.judge, found)))
+        every = [self.judge(words) for words in found]
+        judged = dict(filter(None, every))
         if self.test.dialect is not Dialect.LISA:
             discards &= ~Discard.BAD_CONDITION  # it is how cmpxchg is lowered
         satisfying = frozenset(state for state, is_true in judged.items() if is_true)
-        return Outcomes(frozenset(judged), satisfying, Discard(discards), explored)
+        return Outcomes(frozenset(judged), satisfying, Discard(discards), explored, None in every)
 
     def by_name(self, state: State) -> dict[str, int | str]:
         pairs = zip(self.shown, state, strict=True)

@@ -8,6 +8,7 @@ from lark import Token, Tree
 
 from perdure.compat import StrEnum
 from perdure.errors import BadInputError, Place
+from perdure.persistency import models
 from perdure.persistency.litmus.condition import Key, Proposition, Quantifier, Value
 
 Node = Token | Tree[Token]
@@ -18,6 +19,10 @@ class Dialect(StrEnum):
     X86 = "X86"
     X86_64 = "X86_64"
 
+    @property
+    def default_model(self) -> str:
+        return models.default(is_x86=self is not Dialect.LISA).name
+
 
 @dataclass(frozen=True)
 class Type:
@@ -27,6 +32,9 @@ class Type:
     def wrap(self, number: int) -> int:
         lowest = -(1 << (self.bits - 1)) if self.signed else 0
         return (number - lowest) % (1 << self.bits) + lowest
+
+    def __str__(self) -> str:
+        return f"{'int' if self.signed else 'uint'}{self.bits}_t"
 
 
 INT = Type()
@@ -41,16 +49,39 @@ class Cell:
     instruction: Tree[Token] | None
     text: str  # of the instruction alone
     line: int
+    column: int
 
 
 @dataclass(frozen=True)
 class Expectation:
-    observation: str
+    observation: str  # Never, Sometimes or Always; or Allowed, for either of the last two
     states: int | None
 
     def __str__(self) -> str:
-        count = f", {self.states} state{'s' * (self.states != 1)}"
-        return self.observation + (count if self.states is not None else "")
+        if self.states is None:
+            return self.observation
+        return f"{self.observation}, {self.states} {'state' if self.states == 1 else 'states'}"
+
+
+@dataclass(frozen=True)
+class Directives:
+    """The header lines that change a test's meaning."""
+
+    crash: bool = False
+    migration: bool = False
+    observer: int | None = None
+    variant: str = ""  # herd7's
+    same_lines: tuple[tuple[tuple[str, ...], Place], ...] = ()  # names, and where they stand
+
+    def lines(self) -> list[str]:
+        values = {
+            "Crash": self.crash and "yes",
+            "Migration": self.migration and "yes",
+            "Observer": self.observer is not None and f"P{self.observer}",
+            "Variant": self.variant,
+        }
+        lines = [f"{key}={value}" for key, value in values.items() if value]
+        return lines + [f"SameLine={','.join(names)}" for names, _ in self.same_lines]
 
 
 @dataclass(frozen=True)
@@ -61,7 +92,9 @@ class Test:
     dialect: Dialect
     name: str
     header: Mapping[str, str]  # its Key=value lines, with keys in lower case
+    directives: Directives
     expectations: Mapping[str, Expectation]  # by model
+    declared: frozenset[Key]  # named in the initial state, with or without a value
     initial: Mapping[Key, Value]
     types: Mapping[Key, Type]
     arrays: Mapping[str, int]  # their lengths
@@ -71,19 +104,16 @@ class Test:
     quantifier: Quantifier
     condition: Proposition
     places: Mapping[Key, Place]  # of each key's last mention outside the code
+    addresses: Mapping[str, Place]  # the names that the condition and filter use as values
     initial_text: str
     ending_text: str
 
     @property
     def default_model(self) -> str:
-        return default_model(self.dialect)
+        return self.dialect.default_model
 
     def error(self, at: Node, cause: str, hint: str | None = None) -> BadInputError:
         return BadInputError(cause, place_of(self.file, at), hint)
-
-
-def default_model(dialect: Dialect) -> str:
-    return "tso-bep" if dialect is Dialect.LISA else "px86"
 
 
 def parts(tree: Tree[Any]) -> list[Any]:

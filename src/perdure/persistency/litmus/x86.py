@@ -1,6 +1,7 @@
 """Lowering herd7's two x86 dialects: X86 in Intel's syntax, and X86_64 in AT&T's.
 
-The flags are a pair of registers, which a conditional jump compares.
+Two registers stand for the flags. `result` is 0 or negative as the zero or sign flag is set, and
+`less` is 1 if the sign and overflow flags differ. Each is written only where a jump may read it.
 """
 
 from typing import Any, NamedTuple
@@ -8,12 +9,12 @@ from typing import Any, NamedTuple
 from lark import Token, Tree
 
 from perdure.errors import BadInputError, Place, suggest
+from perdure.persistency.litmus import flags
 from perdure.persistency.litmus.assembler import END, Symbols, ThreadAssembler, is_number
-from perdure.persistency.litmus.condition import Location, Register
+from perdure.persistency.litmus.condition import Register
 from perdure.persistency.litmus.program import Code, Expression, Opcode, Operand, Operator, Reg
-from perdure.persistency.litmus.syntax import INT, Dialect, Node, Type, parts
+from perdure.persistency.litmus.syntax import INT, Dialect, Node, parts
 
-_SUFFIXES = {"b": 8, "w": 16, "l": 32, "q": 64}
 _FENCES = {"mfence": Opcode.MFENCE, "sfence": Opcode.SFENCE}
 _FLUSHES = {"clflush": Opcode.CLFLUSH, "clflushopt": Opcode.CLFLUSHOPT, "clwb": Opcode.CLFLUSHOPT}
 _IDLE = {"nop", "endbr64", "lfence", "pause"}  # loads are already in order
@@ -29,15 +30,7 @@ _COUNTING = {"inc": Operator.ADD, "dec": Operator.SUB}
 _LOCKABLE = {*_ARITHMETIC, *_COUNTING, "xchg", "xadd", "cmpxchg"} - {"shl"}
 _SIZED = {*_LOCKABLE, "shl", "mov", "cmp", "test", "nop", "ret"}
 
-#: A jump's comparison of the flags, whether it swaps them, and the result on which it jumps.
-_JUMPS = {
-    **dict.fromkeys(("je", "jz"), (Operator.EQ, False, True)),
-    **dict.fromkeys(("jne", "jnz"), (Operator.NEQ, False, True)),
-    **dict.fromkeys(("jl", "jlt", "js"), (Operator.LT, False, True)),
-    **dict.fromkeys(("jge", "jns"), (Operator.LT, False, False)),
-    **dict.fromkeys(("jg", "jgt"), (Operator.LT, True, True)),
-    "jle": (Operator.LT, True, False),
-}
+_JUMPS = {*flags.JUMPS, *flags.SYNONYMS}
 _MNEMONICS = {*_FENCES, *_FLUSHES, *_IDLE, *_SIZED, *_JUMPS, "jmp"}
 
 #: A branch on this discards the run.
@@ -52,17 +45,15 @@ _Argument = _InMemory | Register | int
 
 
 class _X86(ThreadAssembler):
-    def __init__(self, symbols: Symbols, thread: int, sizes: dict[Location, int]) -> None:
+    def __init__(self, symbols: Symbols, thread: int) -> None:
         super().__init__(symbols, thread)
-        self.sizes = sizes
         self.widest: dict[Register, int] = {}
-        self.needs_flags = False
+        self.has_jumps = any(flags.mnemonic(cell) in flags.JUMPS for cell in self.cells)
         for cell in self.cells:
             tokens = list(cell.instruction.scan_values(bool)) if cell.instruction else []
-            self.needs_flags |= any(token.lower() in _JUMPS for token in tokens[:1])
             for register, bits in filter(None, map(self.find_register, tokens[1:])):
                 self.widest[register] = max(bits, self.widest.get(register, 0))
-        self.is_observer = self.test.header.get("observer") == f"P{thread}"
+        self.is_observer = self.test.directives.observer == thread
         self.name = Token("NAME", "")
         self.bits = 0
 
@@ -85,11 +76,11 @@ class _X86(ThreadAssembler):
             case [] if mnemonic == "ret":
                 self.branch(Expression(1), END)
             case [Tree() as line] if mnemonic in _FLUSHES:
-                self.emit(_FLUSHES[mnemonic], self.address(line, is_access=False))
+                self.emit(_FLUSHES[mnemonic], self.address(line))
             case [Token(type="NAME") as label] if mnemonic == "jmp":
                 self.branch(Expression(1), label)
             case [Token(type="NAME") as label] if mnemonic in _JUMPS:
-                self.jump(label, *_JUMPS[mnemonic])
+                self.jump(flags.SYNONYMS.get(mnemonic, mnemonic), label)
             case [_] if mnemonic in _COUNTING:
                 self.update(self.places(operands)[0], _COUNTING[mnemonic], 1, bool(lock))
             case [_, _] if mnemonic in _SIZED - {*_COUNTING, "ret"}:
@@ -113,8 +104,8 @@ class _X86(ThreadAssembler):
         name = token.lower()
         if name in _MNEMONICS:
             return name, 0
-        if name[:-1] in _SIZED and name[-1] in _SUFFIXES:
-            return name[:-1], _SUFFIXES[name[-1]]
+        if name[:-1] in _SIZED and name[-1] in flags.SUFFIXES:
+            return name[:-1], flags.SUFFIXES[name[-1]]
         cause = f"Perdure does not model the instruction `{token}`"
         raise self.test.error(token, cause, suggest(name, _MNEMONICS))
 
@@ -140,7 +131,7 @@ class _X86(ThreadAssembler):
             raise self.test.error(node, f"`{node}` needs code addresses, which are not modelled")
         return register
 
-    def address(self, node: Tree[Any], is_access: bool = True) -> Operand:
+    def address(self, node: Tree[Any]) -> Operand:
         offset, base, index, scale = (
             parts(node) if node.data == "indexed" else (None, parts(node)[0], None, None)
         )
@@ -148,10 +139,7 @@ class _X86(ThreadAssembler):
         if base.startswith("%") or (self.test.dialect is Dialect.X86 and self.find_register(base)):
             start = self.symbols.register(self.general_register(base))
         else:
-            location = self.symbols.location(str(base))
-            start = self.symbols.address(location)
-            if is_access:
-                self.note_size(location, base)
+            start = self.named(base, self.is_observer)
         if offset is None and index is None:
             return start
 
@@ -165,18 +153,6 @@ class _X86(ThreadAssembler):
             self.assign(total, Expression(total, Operator.ADD, self.scratch(scaled)))
         return total
 
-    def note_size(self, location: Location, at: Token) -> None:
-        is_narrow = self.bits < self.test.types.get(location, INT).bits
-        narrow = Type(self.bits, signed=False)
-        initial = self.symbols.initial(location)
-        if self.sizes.setdefault(location, self.bits) != self.bits or (
-            is_narrow and narrow.wrap(initial) != initial
-        ):
-            cause = f"`{self.name}` accesses `{at}` at mixed sizes, which is not modelled"
-            raise self.test.error(at, cause)
-        if is_narrow:
-            self.symbols.types[location] = narrow  # its other bytes stay 0
-
     def scratch(self, value: Expression) -> Reg:
         return self.assign(self.temporary("scratch"), value)
 
@@ -186,15 +162,16 @@ class _X86(ThreadAssembler):
     def read(self, place: _Argument) -> Operand:
         if isinstance(place, _InMemory):
             opcode = Opcode.READ_CRASH if self.is_observer else Opcode.LOAD
-            self.emit(opcode, place.address, destination=self.temporary("old"))
-            return self.temporary("old")
+            old = self.temporary("old")
+            self.emit(opcode, place.address, destination=old, access_bits=self.bits)
+            return old
         return self.symbols.register(place) if isinstance(place, Register) else place
 
     def write(self, place: _Argument, value: Expression) -> None:
         if isinstance(place, int):
             raise self.wrong_operands()
         if isinstance(place, _InMemory):
-            self.emit(Opcode.STORE, place.address, value)
+            self.emit(Opcode.STORE, place.address, value, access_bits=self.bits)
             return
         register = self.assign(self.symbols.register(place), value)
         widest = self.widest.get(place, 0)
@@ -204,18 +181,52 @@ class _X86(ThreadAssembler):
         if self.bits < max(widest, self.symbols.types.get(place, INT).bits):
             self.assign(register, Expression(register, Operator.AND, (1 << self.bits) - 1))
 
-    def flags(self) -> tuple[Reg, Reg]:
-        return self.temporary("left", 1), self.temporary("right")
+    def exchange(self, target: _InMemory, value: Expression) -> None:
+        self.emit(Opcode.RMW, target.address, value, self.temporary("old"), self.bits)
 
-    def set_flags(self, left: Expression, right: Operand = 0) -> None:
-        if self.needs_flags:
-            self.assign(self.flags()[0], left)
-            self.assign(self.flags()[1], self.sized(right))
+    def flag_registers(self) -> tuple[Reg, Reg]:
+        return self.temporary("result", 1), self.temporary("less")
 
-    def jump(self, label: Token, operator: Operator, swaps: bool, on_true: bool) -> None:
-        left, right = reversed(self.flags()) if swaps else self.flags()
-        test = Expression(left, operator, right)
-        self.branch(test if on_true else Expression(self.scratch(test), Operator.EQ, 0), label)
+    def set_flags(self, a: Operand, operator: Operator, b: Operand) -> None:
+        """As the processor does for `a operator b`."""
+        jumps = flags.readers(self.cells, self.index) if self.has_jumps else set()
+        if not jumps:
+            return
+        result, less = self.flag_registers()
+        unchanged = self.new_label()
+        if operator is Operator.SHL:
+            if jumps & flags.ON_ORDER and b not in (0, 1):
+                cause = "a jump reads the overflow flag, which this shift may leave undefined"
+                raise self.test.error(self.name, cause, "compare the result first")
+            self.branch(Expression(b, Operator.EQ, 0), unchanged)
+        self.assign(result, self.sized(a, operator, b))
+
+        if not jumps & flags.ON_ORDER:
+            pass
+        elif operator is Operator.SUB:
+            self.assign(less, self.sized(a, Operator.LT, b))
+        elif operator is Operator.ADD:  # the true sum is negative unless -b - 1 < a
+            self.assign(less, self.sized(b, Operator.XOR, -1))
+            self.assign(less, self.sized(less, Operator.LT, a))
+            self.assign(less, Expression(less, Operator.EQ, 0))
+        else:  # only a shift can overflow, and it does if the sign changes
+            self.assign(less, self.sized(a if operator is Operator.SHL else result, Operator.LT, 0))
+        if operator is Operator.SHL:
+            self.mark(unchanged)
+
+    def jump(self, mnemonic: str, label: Token) -> None:
+        result, less = self.flag_registers()
+        if mnemonic in flags.ON_ZERO:
+            test = Expression(result, Operator.EQ, 0)
+        elif mnemonic in flags.ON_SIGN:
+            test = Expression(result, Operator.LT, 0)
+        elif mnemonic in ("jl", "jge"):
+            test = Expression(less)
+        else:
+            test = Expression(self.scratch(Expression(result, Operator.EQ, 0)), Operator.OR, less)
+        if mnemonic in ("jne", "jns", "jge", "jg"):
+            test = Expression(self.scratch(test), Operator.EQ, 0)
+        self.branch(test, label)
 
     def update(
         self, target: _Argument, operator: Operator, source: Operand, locked: bool
@@ -225,15 +236,10 @@ class _X86(ThreadAssembler):
             if not isinstance(target, _InMemory):
                 raise self.wrong_operands()
             old: Operand = self.temporary("old")
-            self.emit(
-                Opcode.RMW, target.address, self.sized(old, operator, source), self.temporary("old")
-            )
+            self.exchange(target, self.sized(old, operator, source))
         else:
             old = self.read(target)
-        if operator is Operator.SUB:
-            self.set_flags(self.sized(old), source)
-        else:
-            self.set_flags(self.sized(old, operator, source))
+        self.set_flags(old, operator, source)
         if not locked:
             self.write(target, self.sized(old, operator, source))
         return old
@@ -249,11 +255,11 @@ class _X86(ThreadAssembler):
             case "mov":
                 self.write(target, self.sized(value))
             case "cmp":
-                self.set_flags(self.sized(self.read(target)), value)
+                self.set_flags(self.read(target), Operator.SUB, value)
             case "test":
-                self.set_flags(self.sized(self.read(target), Operator.AND, value))
+                self.set_flags(self.read(target), Operator.AND, value)
             case "xchg" if isinstance(target, _InMemory):
-                self.emit(Opcode.RMW, target.address, self.sized(value), self.temporary("old"))
+                self.exchange(target, self.sized(value))
                 self.write(source, self.sized(self.temporary("old")))
             case "xchg":
                 saved = self.scratch(self.sized(self.read(target)))
@@ -266,7 +272,9 @@ class _X86(ThreadAssembler):
             case "cmpxchg":
                 self.compare_and_exchange(target, value, locked)
             case "shl":
-                count = self.scratch(Expression(value, Operator.AND, max(self.bits, 32) - 1))
+                mask = max(self.bits, 32) - 1
+                masked = Expression(value, Operator.AND, mask)
+                count = self.scratch(masked) if isinstance(value, Reg) else value & mask
                 self.update(target, Operator.SHL, count, locked)
             case _:
                 self.update(target, _ARITHMETIC[mnemonic], value, locked)
@@ -278,12 +286,12 @@ class _X86(ThreadAssembler):
         if locked:
             self.emit(Opcode.MFENCE)
         old = self.read(target)
-        self.set_flags(self.sized(expected), old)
+        self.set_flags(expected, Operator.SUB, old)
         failed = self.new_label()
         self.branch(self.sized(old, Operator.NEQ, expected), failed)
 
         if locked and isinstance(target, _InMemory):
-            self.emit(Opcode.RMW, target.address, self.sized(value), self.temporary("old"))
+            self.exchange(target, self.sized(value))
         else:
             self.write(target, self.sized(value))
         done = self.new_label()
@@ -295,10 +303,8 @@ class _X86(ThreadAssembler):
 
 
 def lower(symbols: Symbols) -> list[Code]:
-    sizes: dict[Location, int] = {}
     test = symbols.test
-    threads = [_X86(symbols, index, sizes) for index in range(len(test.threads))]
-    if "observer" in test.header and not any(thread.is_observer for thread in threads):
-        cause = f"`Observer={test.header['observer']}` names no thread"
+    if (test.directives.observer or 0) >= len(test.threads):
+        cause = f"`Observer=P{test.directives.observer}` names no thread"
         raise BadInputError(cause, Place(test.file), "write `Observer=P1`, for instance")
-    return [thread.assemble() for thread in threads]
+    return [_X86(symbols, index).assemble() for index in range(len(test.threads))]

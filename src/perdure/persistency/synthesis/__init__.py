@@ -38,7 +38,7 @@ class Difference:
 
 def _sides(name: str, is_x86: bool, root: Path) -> list[Side]:
     if name != VARIANTS:
-        return [Side(name, predicate(is_x86, name))]
+        return [Side(name, predicate(is_x86, MODELS[name]))]
     text = (root / "specs" / "alloy" / "variants.als").read_text("utf-8")
     return [
         Side(re.sub("[A-Z]", r"-\g<0>", word).lower(), word, about)

@@ -1,0 +1,150 @@
+"""One thread's x86 code, in AT&T's syntax, rewritten so that herd7 jumps as the processor does.
+
+herd7 has no overflow flag, compares narrow numbers as unsigned, takes `jl` for `jle`, and lacks
+`sub`, `test` and `xadd`. So the rewritten thread keeps its own flags, as the signs of two spare
+registers, and uses only the 64-bit arithmetic that herd7 gets right.
+"""
+
+import re
+from collections.abc import Sequence
+
+from perdure.errors import NoAnswerError
+from perdure.persistency.litmus import flags, registers
+from perdure.persistency.litmus.syntax import INT, Cell, Dialect
+
+_MISSING = {"sub", "test", "xadd", "and", "shl"}  # it has the last two only with no suffix
+_SUBTRACTING = {"sub", "dec", "cmp", "cmpxchg"}
+_ADDING = {"add", "inc", "xadd"}
+_INSTRUCTION = re.compile(r"(?i)(lock\b[ ;]*)?(\w+) ?(.*)")
+_OPERAND = re.compile(r"(?:[^,(]|\([^)]*\))+")
+_SUFFIX = {bits: suffix for suffix, bits in flags.SUFFIXES.items()}
+
+#: What each name in the templates below holds.
+_ROLES = (
+    "source",  # the operands, as they were
+    "target",
+    "result",  # moved to the top of the register, so that it is 0 or negative as the flags are
+    "less",  # negative if the sign and overflow flags differ
+    "saved",  # rax, while a cmpxchg needs it
+    "raced",  # 1 in a run that must be dropped
+)
+_JUMPS = {
+    "je": "cmpq $0,{result}; je {label}",
+    "jne": "cmpq $0,{result}; jne {label}",
+    "js": "cmpq $-1,{result}; jle {label}",
+    "jns": "cmpq $-1,{result}; jgt {label}",
+    "jl": "cmpq $-1,{less}; jle {label}",
+    "jge": "cmpq $-1,{less}; jgt {label}",
+    "jle": "cmpq $0,{result}; je {label}; cmpq $-1,{less}; jle {label}",
+    "jg": "cmpq $0,{result}; je {skip}; cmpq $-1,{less}; jgt {label}; {skip}:",
+}
+#: The true sum has the operands' sign if they agree, and otherwise the result's.
+_SIGN_OF_SUM = (
+    "movq {result},{less}; xorq {source},{less}; xorq {source},{target}; and {target},{less}; "
+    "xorq {source},{less}"
+)
+#: A locked update, from a load and a cmpxchg. If a store came between them, the run is dropped.
+_LOCKED_STORE = (
+    "movq %rax,{saved}; movq {target},%rax; lock cmpxchg{w} {address},{narrow_result}; "
+    "je {skip}; movq $1,{raced}; {skip}:; movq {saved},%rax"
+)
+
+
+def is_needed(cells: Sequence[Cell]) -> bool:
+    """herd7 is right about equality, after a comparison with no large or negative constant."""
+    for index, cell in enumerate(cells):
+        name = flags.mnemonic(cell)
+        if name in _MISSING or name in flags.JUMPS - flags.ON_ZERO:
+            return True
+        is_simple = name in ("cmp", "cmpxchg") and not re.search(r"-|\d{3}|0[xX]", cell.text)
+        if name in flags.SETTERS and not is_simple and flags.readers(cells, index):
+            return True
+    return False
+
+
+def _find(name: str) -> tuple[int, int] | None:
+    """A register's rank and width."""
+    found = registers.find(Dialect.X86_64, 0, name)
+    return (found[0].rank, found[1]) if found else None
+
+
+class Rewriter:
+    def __init__(self, thread: int, cells: Sequence[Cell], mentioned: Sequence[int]) -> None:
+        """`mentioned` is the ranks of the registers that the test has a use for."""
+        spare = [rank for rank in range(15, 0, -1) if rank not in mentioned]
+        if len(spare) < len(_ROLES):
+            raise NoAnswerError(f"herd7 needs {len(_ROLES)} spare registers to model the flags")
+        self._thread, self._cells = thread, cells
+        self._ranks = dict(zip(_ROLES, spare, strict=False))
+        self.start = [f"movq $1,{self._register('result')}"]  # no flag is set
+        self.filters: list[str] = []  # for the test to add, once the thread has been rewritten
+
+    def _register(self, role: str, bits: int = 64) -> str:
+        return f"%{registers.x86_64_name(self._ranks[role], bits)}"
+
+    def _filled(self, template: str, index: int, **more: object) -> list[str]:
+        names = {role: self._register(role) for role in _ROLES}
+        return template.format(**names, **more, skip=f"S{self._thread}x{index}").split("; ")
+
+    def rewritten(self, index: int, text: str) -> list[str]:
+        """`text` is the instruction of the cell at this index."""
+        name = flags.mnemonic(self._cells[index])
+        if name in flags.JUMPS:
+            return self._filled(_JUMPS[name], index, label=text.split()[-1])
+        if name in _MISSING or (name in flags.SETTERS and flags.readers(self._cells, index)):
+            return self._setter(index, name, text)
+        return [text]
+
+    def _setter(self, index: int, name: str, text: str) -> list[str]:
+        match = _INSTRUCTION.fullmatch(text)
+        assert match
+        lock, written, rest = match.groups()
+        source, target = ["$1", *map(str.strip, _OPERAND.findall(rest))][-2:]
+        sized = filter(None, map(_find, [target] if name == "shl" else [source, target]))
+        suffix = written.lower().removeprefix(name)
+        bits = next((width for _, width in sized), flags.SUFFIXES.get(suffix, INT.bits))
+        accumulator = f"%{registers.x86_64_name(0, bits)}"
+
+        load = "mov{w} {src},{narrow_source}; mov{w} {dst},{narrow_target}"
+        if name == "cmpxchg":  # whether or not it succeeds, rax ends with the old value
+            load = "mov{w} {rax},{narrow_target}; {text}; mov{w} {rax},{narrow_source}"
+        elif name == "shl":
+            count = 0x3F if bits == 64 else 0x1F
+            load = (
+                f"movb {{src}},{self._register('source', 8)}; and ${count},{{source}}; "
+                "mov{w} {dst},{narrow_target}; je {skip}"
+            )
+        steps = [load, "movq {target},{result}"]
+
+        if name in _SUBTRACTING:
+            steps.append("xorq $-1,{source}; addq {source},{result}; incq {result}")
+        else:
+            operation = "add" if name in _ADDING else "and" if name == "test" else name
+            steps.append(f"{operation} {{source}},{{result}}")
+        if lock and name != "cmpxchg":
+            steps.append(_LOCKED_STORE)
+            self.filters = [f"{self._thread}:{self._register('raced')[1:]}=0"]
+        elif name not in ("cmp", "test", "cmpxchg"):
+            steps.append("mov{w} {narrow_result},{dst}")
+        if name == "xadd":
+            steps.append("mov{w} {narrow_target},{src}")
+
+        if name in _SUBTRACTING | _ADDING:
+            steps.append(_SIGN_OF_SUM)
+        else:  # a shift by one overflows if the sign changes
+            steps.append("movq {target},{less}" if name == "shl" else "movq {result},{less}")
+        steps.append("shl ${up},{result}; shl ${up},{less}")
+        if name == "shl":
+            steps.append("{skip}:")
+        return self._filled(
+            "; ".join(steps),
+            index,
+            **{f"narrow_{role}": self._register(role, bits) for role in _ROLES},
+            w=_SUFFIX[bits],
+            up=64 - bits,
+            src=source,
+            dst=target,
+            address=re.sub(r"(?i)%rax\b", self._register("saved"), target),
+            rax=accumulator,
+            text=text.replace(";", " "),
+        )

@@ -1,0 +1,123 @@
+"""Conditional jumps go the way that this machine's processor takes them, in every engine."""
+
+import subprocess
+from random import Random
+
+import pytest
+
+from perdure.errors import BadInputError
+from perdure.persistency.engines import Options
+from perdure.persistency.engines.comparison import compare
+from perdure.persistency.litmus import layout, parser
+from perdure.persistency.litmus.question import Question
+
+JUMPS = ("je", "jne", "js", "jns", "jl", "jge", "jle", "jg")
+OPERATIONS = ("add", "sub", "cmp", "and", "or", "xor", "test", "inc", "dec", "shl")
+ATOMIC = ("lock add", "lock sub", "lock dec", "lock xadd", "lock cmpxchg")
+REGISTERS = {8: ("al", "bl"), 16: ("ax", "bx"), 32: ("eax", "ebx"), 64: ("rax", "rbx")}
+SUFFIXES = {8: "b", 16: "w", 32: "l", 64: "q"}
+
+
+def edges(bits):
+    top = 1 << (min(bits, 63) - 1)  # herd7's constants have 63 bits
+    return [0, 1, 2, -1, -2, top - 1, -top, 1 - top, top >> 1]
+
+
+def steps(operation, bits, a, b):
+    """They leave the flags of `a operation b`. The location is `(x)`."""
+    (target, source), w = (f"%{name}" for name in REGISTERS[bits]), SUFFIXES[bits]
+    code = [f"mov{w} ${a},{target}", f"mov{w} ${b},{source}"]
+    if bits == 64:  # doubling reaches the edges of the word
+        code += [f"addq {target},{target}", f"addq {source},{source}"]
+    if operation in ATOMIC:
+        code += [f"mov{w} {source if 'xchg' in operation else target},(x)"]
+        target = "(x)"
+    if operation == "shl":  # by 0, it keeps the flags
+        return [*code, f"cmp{w} {source},{target}", f"shl{w} ${b % 2},{target}"]
+    if operation.endswith(("inc", "dec")):
+        return [*code, f"{operation}{w} {target}"]
+    return [*code, f"{operation}{w} {source},{target}"]
+
+
+def cases(count, widths, seed):
+    random = Random(seed)
+    for _ in range(count):
+        bits = random.choice(widths)
+        operation = random.choice(OPERATIONS + ATOMIC)
+        yield steps(operation, bits, random.choice(edges(bits)), random.choice(edges(bits)))
+
+
+def on_the_processor(programs, folder):
+    """For each, the jumps that are taken."""
+    lines = ["#include <stdio.h>", "long x;", "int main(void) { char taken[8];"]
+    for code in programs:
+        sets = [f"set{jump[1:]} {n}(%0)" for n, jump in enumerate(JUMPS)]
+        text = "; ".join(code).replace("%", "%%").replace("(x)", "x(%%rip)")
+        lines += [
+            f'asm volatile("{text}; {"; ".join(sets)}" :: "D"(taken) : "rax", "rbx", "memory");',
+            "for (int n = 0; n < 8; n++) putchar('0' + taken[n]); putchar(' ');",
+        ]
+    (folder / "flags.c").write_text("\n".join([*lines, "}"]))
+    subprocess.run(["cc", "flags.c", "-o", "flags"], cwd=folder, check=True)
+    words = subprocess.check_output([folder / "flags"], text=True).split()
+    return [{jump for jump, bit in zip(JUMPS, word, strict=True) if bit == "1"} for word in words]
+
+
+def question(code, jumps, model):
+    """A location is set for each jump that is not taken."""
+    for jump in jumps:
+        code = [*code, f"{jump} L{jump}", f"movl $1,(not_{jump})", f"L{jump}:"]
+    shown = "; ".join(f"not_{jump}" for jump in jumps)
+    return Question(parser.parse(layout.write("X86_64 T", [code], f"locations [{shown}]")), model)
+
+
+@pytest.mark.parametrize(
+    ("engine", "count", "widths"),
+    [
+        ("native", 1500, (8, 16, 32, 64)),
+        ("coq", 100, (8, 16, 32, 64)),
+        ("herd7", 150, (8, 16, 32, 64)),
+        ("tlc", 60, (8, 16, 32)),  # TLC's integers have 32 bits
+        ("alloy", 25, (8, 16, 32, 64)),
+    ],
+)
+def test_against_the_processor(tmp_path, engine, count, widths):
+    programs = list(cases(count, widths, seed=count))
+    random = Random(0)
+    # Each jump doubles the work of herd7, and a locked update multiplies that of Alloy.
+    tried = [
+        JUMPS if engine in ("native", "coq", "tlc") else random.sample(JUMPS, 3) for _ in programs
+    ]
+    questions = [question(*both, "tso-bep") for both in zip(programs, tried, strict=True)]
+    results = compare(questions, [engine], Options())
+    expected = on_the_processor(programs, tmp_path)
+    for code, jumps, result, taken in zip(programs, tried, results, expected, strict=True):
+        assert not result.errors, code
+        (state,) = map(result.question.by_name, result.outcomes.states)
+        assert {j for j in jumps if not state[f"[not_{j}]"]} == taken & set(jumps), code
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "X86_64 T\n{}\nP0;movl $2147483647,%eax;addl $1,%eax;jl E;movl $1,(y);E:;\nexists (y=1)",
+        "X86 T\n{}\nP0;MOV EAX,$2147483647;INC EAX;JLE E;MOV [y],$1;E:;\nexists (y=1)",
+    ],
+)
+def test_a_sum_that_overflows_is_not_less(perdure, write, text):
+    done = perdure("litmus", write(text), "--engine", "all")
+    assert (done.returncode, "Always 1 0" in done.stdout) == (0, True), done.stderr
+
+
+def test_one_of_two_threads_takes_the_last_of_a_count(perdure, write):
+    take = ["lock decl (%rax)", "js No", "movl $1,%ebx", "No:"]
+    initial = "{ n=1; 0:rax=n; 1:rax=n; }"
+    test = layout.write("X86_64 T", [take, take], "forall (0:rbx<>1:rbx)", initial=initial)
+    done = perdure("litmus", write(test), "--engine", "native", "--engine", "herd7")
+    assert (done.returncode, "Always 2 0" in done.stdout) == (0, True), done.stderr
+
+
+def test_an_undefined_flag_is_refused():
+    with pytest.raises(BadInputError, match="may leave undefined"):
+        question(["shll $2,%eax"], ["jl"], None)
+    assert question(["shll $2,%eax"], ["js"], None)
