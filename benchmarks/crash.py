@@ -14,7 +14,7 @@ from pathlib import Path
 from perdure.crash import check, compiler
 from perdure.crash.program import Program
 from perdure.crash.settings import Settings
-from perdure.tools import process
+from perdure.tools import cc, process
 
 SOURCE = Path(__file__).with_name("crash_log.c")
 MIB = 1 << 20
@@ -60,8 +60,7 @@ def baseline(folder: Path, size: int) -> float:
 def main() -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     with process.scratch() as folder, check.built([str(SOURCE), "-O2"], None, print) as program:
-        plain = ["cc", "-O2", f"-I{compiler.INCLUDE}", SOURCE, "-o", folder / "plain"]
-        subprocess.run(plain, check=True)
+        cc.build(["-O2", f"-I{compiler.INCLUDE}", SOURCE], folder / "plain")
 
         print("pool MiB  recoveries/s  baseline  ratio")
         for size in (1, 8, 16, 64):

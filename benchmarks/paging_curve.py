@@ -14,7 +14,8 @@ from pathlib import Path
 
 from perdure.report.tabular import Cell, Column, Table, print_table
 from perdure.tools import process
-from perdure.vm.paging import curves, library
+from perdure.vm import library
+from perdure.vm.paging import curves
 from perdure.vm.paging.trace import Trace
 
 ACCESSES = 6_000_000

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from perdure.tools import behaviours, tla
+from perdure.tools import behaviours, replay, tla
 
 COUNTER = r"""---- MODULE Counter ----
 EXTENDS Integers
@@ -51,13 +51,14 @@ def test_an_expression_reads_back(value):
     assert tla.parse_value(tla.expression(value)) == value
 
 
-def test_covering_paths_take_every_transition(counter):
-    graph, states = behaviours.explore(**counter)
-    taken = set()
+def test_covering_paths_take_every_transition():
+    edges = {n: [((a, b), b) for a, b in sorted(MOVES) if a == n] for n in range(5)}
+    graph, taken = behaviours.Graph([0], edges), set()
     for start, path in graph.covering_paths(longest=4):
-        assert states[start] == {"n": 0, "note": NOTE}
-        taken |= set(pairwise([0, *(states[node]["n"] for _, node in path)]))
-        assert all((action == "Reset") == (states[node]["n"] == 0) for action, node in path)
+        moves = list(pairwise([start, *(node for _, node in path)]))
+        assert start == 0
+        assert moves == [label for label, _ in path]
+        taken.update(moves)
     assert taken == MOVES
     assert graph.transitions == len(MOVES)
 
@@ -68,3 +69,26 @@ def test_simulation_is_seeded(counter):
     assert {(a["n"], b["n"]) for run in runs for a, b in pairwise(run)} <= MOVES
     assert runs[-1][-1]["note"] == NOTE
     assert runs == list(behaviours.simulate(**counter, seed=7, count=12, length=5))
+
+
+def add_up(behaviour):
+    """An implementation that cannot count past 2, along steps that each give the total."""
+    total = 0
+    for amount, expected in behaviour:
+        total = min(total + amount, 2)
+        found = replay.differences("n", {"low": [expected]}, {"low": [total]}, "the spec", "C")
+        yield replay.Step(["add", amount], list(found))
+
+
+def test_replay_counts_and_stops_at_the_first_divergence():
+    result = replay.Replay()
+    assert not result.diverges([[(1, 1), (1, 2)]], add_up)
+    assert result.diverges([[(2, 2)], [(1, 1), (2, 3), (1, 4)], [(1, 1)]], add_up)
+    assert (result.behaviours, result.steps, result.taken) == (3, 5, {"add": 5})
+    assert result.divergence.splitlines() == [
+        'behaviour 2 diverges at step 2, ["add",2]',
+        "  n.low[0] is 3 in the spec, but 2 in C",
+        "The steps so far:",
+        '  ["add",1]',
+        '  ["add",2]',
+    ]

@@ -185,7 +185,7 @@ def test_replay_streams():
     def peak(count):
         tracemalloc.start()
         try:
-            assert replay("f", recorded(count), "native", Options()).totals.traces == count
+            assert replay("f", recorded(count), "native", Options()).behaviours == count
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()

@@ -125,11 +125,12 @@ def tiny(tmp_path, monkeypatch):
     return load
 
 
-def test_bindings_follow_a_header_within_one_process(tiny):
+def test_bindings_follow_a_header_within_one_process(tiny, capfd):
     for fields in ("int a, b;", "char gap[24]; short b; int a;"):
         c = tiny(fields)
         assert c.perdure_difference(c.struct("pair", a=7, b=2)) == 5
     assert c.ffi.sizeof("struct perdure_pair") == 32
+    assert capfd.readouterr().out == ""  # which is for results
 
 
 def test_a_cache_that_cannot_be_written_is_named(tiny, tmp_path):

@@ -8,6 +8,8 @@ from perdure.persistency import hardware
 from perdure.persistency.litmus import program
 from perdure.persistency.litmus.question import Discard
 from perdure.persistency.models import MODELS
+from perdure.vm import library as vm
+from perdure.vm.dvm.scenario import OUTCOMES
 
 
 @pytest.fixture(scope="module")
@@ -47,3 +49,18 @@ def test_the_limits_and_defaults_of_hops(engine):
 
 def test_each_model_has_a_machine_of_its_name(engine):
     assert sorted(map(engine.constant, MODELS)) == sorted(enumerators(engine, "model").values())
+
+
+def test_the_numbers_of_virtual_memory():
+    c = vm.load()
+    limits = {name: value for name, value in vars(vm).items() if name.startswith("MAX_")}
+    assert limits
+    assert limits == {name: c.constant(name) for name in limits}
+    assert (c.PERDURE_PAGE_BYTES, 1 << c.PERDURE_PAGE_NUMBER_BITS) == (vm.PAGE_BYTES, vm.PAGE_LIMIT)
+    in_python = {f"PERDURE_{member.name}": member.value for member in vm.Permission}
+    assert in_python == enumerators(c, "permission")
+
+
+def test_a_scenario_has_a_word_for_each_status_that_the_buddy_allocator_can_cause():
+    named = {f"PERDURE_{name}" for name in OUTCOMES}
+    assert named == set(enumerators(vm.load(), "vm_status")) - {"PERDURE_VM_BAD_POLICY"}

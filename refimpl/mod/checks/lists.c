@@ -39,9 +39,13 @@ static void create(const char *path)
         must(mod_stack(heap, names[i], &lists[i]));
         must(mod_stack_push(lists[i], mod_text("0")));
     }
-    printf("{\"log\": %td, \"parent\": %td, \"c\": %td, \"node\": %zu}\n", offset_of_word(LOG_WORD),
+    printf("{\"words\": {\"log\": %td, \"parent\": %td, \"c\": %td}, ", offset_of_word(LOG_WORD),
            offset_of_word(FIRST_ROOT_WORD + lists[0]->parent->slot),
-           offset_of_word(FIRST_ROOT_WORD + lists[2]->slot), heap->space.first * LINE);
+           offset_of_word(FIRST_ROOT_WORD + lists[2]->slot));
+    printf("\"kinds\": {\"cell\": %d, \"parent\": %d, \"log\": %d}, ", NODE_STACK, NODE_PARENT,
+           NODE_LOG);
+    printf("\"kind_byte\": %zu, \"first_node\": %zu}\n", offsetof(struct node, kind),
+           heap->space.first * LINE);
 }
 
 static enum mod_status recover(const char *path)

@@ -7,15 +7,15 @@ from typing import Any
 
 import click
 
+from perdure import reading
 from perdure.cli import options
 from perdure.errors import BadInputError, Exit, Place
-from perdure.persistency.litmus import sources
 from perdure.report import tabular
 from perdure.vm.dvm import comparison, experiments, picture, scenario
-from perdure.vm.dvm.library import Algorithm
 from perdure.vm.dvm.machine import DEFAULT_MEMORY, DESIGNS, MAX_MEMORY, MIN_MEMORY, Design, Machine
 from perdure.vm.dvm.player import Outcome, Player
 from perdure.vm.dvm.words import Words
+from perdure.vm.library import MAX_GRAPH_SCALE
 
 
 def _size(text: str) -> int:
@@ -124,37 +124,36 @@ def run(
       munmap heap
       read heap expect unmapped
     """
-    text = sources.read(Path("/dev/stdin" if file == "-" else file), scenario.MAX_CHARACTERS)
+    text = reading.text(Path("/dev/stdin" if file == "-" else file), scenario.MAX_CHARACTERS)
     script = scenario.parse(text, "<stdin>" if file == "-" else file)
-    rows, accesses = [], 0
+    rows = []
     outcomes: list[dict[str, Outcome]] = [{} for _ in script.lines]
     spaces: picture.Spaces | None = None
     for design in designs:
-        with Machine(design, script.memory) as machine:
-            player, peak = Player(machine, seed), comparison.footprint(machine)
-            for line, found in zip(script.lines, outcomes, strict=True):
-                found[design.name] = player.play(line)
-                peak = max(peak, comparison.footprint(machine))
-            rows.append(comparison.row(machine, peak))
-            accesses = machine.counts().accesses
-            if spaces is None and (lists or draw):
-                spaces = {name: list(machine.extents(name)) for name in machine.processes}
+        machine = Machine(design, script.memory)
+        player, peak = Player(machine, seed), machine.footprint()
+        for line, found in zip(script.lines, outcomes, strict=True):
+            found[design.name] = player.play(line)
+            peak = max(peak, machine.footprint())
+        rows.append(comparison.row(machine, peak))
+        if spaces is None and (lists or draw):
+            spaces = {name: list(machine.extents(name)) for name in machine.processes}
 
     aside = output["as_csv"]  # standard output is then the CSV alone
-    met = [_report(*pair, trace, aside) for pair in zip(script.lines, outcomes, strict=True)]
+    met = [_report(line, outcomes[n], trace, aside) for n, line in enumerate(script.lines)]
     if lists and spaces:
         click.echo(picture.listing(spaces), err=aside)
-    tabular.show(comparison.table(script.name, accesses, rows), **output)
+    tabular.show(comparison.table(script.name, machine.counts().accesses, rows), **output)
     if draw:
         picture.draw(script.name, spaces or {}, draw)
     return Exit.OK if all(met) else Exit.VIOLATION
 
 
-def _add_graph_command(algorithm: Algorithm, summary: str) -> None:
-    @command.command(algorithm.name.lower(), help=summary)
+def _add_graph_command(algorithm: str, summary: str) -> None:
+    @command.command(algorithm.lower(), help=summary)
     @click.option(
         "--scale",
-        type=click.IntRange(1, experiments.MAX_SCALE),
+        type=click.IntRange(1, MAX_GRAPH_SCALE),
         default=18,
         show_default=True,
         help="The graph has 2^scale vertices, and 16 times as many edges.",
@@ -173,8 +172,8 @@ def _add_graph_command(algorithm: Algorithm, summary: str) -> None:
         tabular.show(experiments.graph(algorithm, designs, scale, memory, seed), **output)
 
 
-_add_graph_command(Algorithm.PAGERANK, "One iteration of PageRank on an R-MAT graph.")
-_add_graph_command(Algorithm.BFS, "Breadth-first search on an R-MAT graph.")
+_add_graph_command("PageRank", "One iteration of PageRank on an R-MAT graph.")
+_add_graph_command("BFS", "Breadth-first search on an R-MAT graph.")
 
 
 @command.command()

@@ -81,6 +81,6 @@ def replay(count: int, seed: int, timeout: float) -> Exit:
     """Replay random crash behaviours of the TLA+ spec through the C library."""
     from perdure.mod import replay as replaying
 
-    tally = replaying.replay(resources.ROOT, seed=seed, count=count, timeout=timeout)
-    click.echo(tally.mismatch or f"ok: spec and library agree on {tally}")
-    return Exit.VIOLATION if tally.mismatch else Exit.OK
+    covered, divergence = replaying.replay(resources.ROOT, seed=seed, count=count, timeout=timeout)
+    click.echo(divergence or f"ok: spec and library agree on {covered}")
+    return Exit.VIOLATION if divergence else Exit.OK

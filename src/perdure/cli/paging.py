@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Callable, Sequence
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,8 @@ import click
 from perdure.cli import options
 from perdure.errors import BadInputError
 from perdure.report import tabular
-from perdure.vm.paging import curves, heaps, intents, library, pagers, trays
+from perdure.vm import library
+from perdure.vm.paging import curves, heaps, intents, pagers, trays
 from perdure.vm.paging.trace import Trace
 
 _PAGE_SIZES = {"4K": 1 << 12, "16K": 1 << 14, "64K": 1 << 16, "2M": 1 << 21, "1G": 1 << 30}
@@ -166,13 +167,13 @@ def replace(
     source = read(trace)
     if len(region) >= library.MAX_REGIONS:
         raise BadInputError(f"there can be at most {library.MAX_REGIONS - 1} regions")
-    regions = [intents.page_range(text, source.page_bytes) for text in region]
+    regions = tuple(intents.page_range(text, source.page_bytes) for text in region)
     for (a, a_pages), (b, b_pages) in combinations(zip(region, regions, strict=True), 2):
         if intents.overlap(a_pages, b_pages):
             raise BadInputError(f"the regions `{a}` and `{b}` share a page")
     names = dict.fromkeys(policy or pagers.ONE_PROCESS)
     setup = functools.partial(pagers.Setup, buffer=pab, epoch=epoch or 0, regions=regions)
-    return pagers.replacement_table(source, [[setup(n, name) for name in names] for n in frames])
+    return pagers.replacement_table(source, [setup(n, name) for n, name in product(frames, names)])
 
 
 @_experiment

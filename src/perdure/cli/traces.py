@@ -4,23 +4,21 @@ from typing import Any
 
 import click
 
-from perdure import resources
+from perdure import reading, resources
 from perdure.cli.hardware import options as hardware_options
 from perdure.cli.options import SECONDS, Output
-from perdure.errors import BadInputError, Exit, PerdureError, Place, worst
+from perdure.errors import Exit, PerdureError, worst
 from perdure.hops.traces import jsonl, spec
 from perdure.hops.traces.machine import FORMS, Machine
-from perdure.hops.traces.replay import ENGINES, Replay, replay
+from perdure.hops.traces.replay import ENGINES, replay
 from perdure.persistency.engines import Options
 from perdure.persistency.hardware import Hardware
 from perdure.persistency.litmus.program import MAX_LOCATIONS, MAX_THREADS
 from perdure.report import documents, files
 from perdure.tools import process
+from perdure.tools.replay import Replay
 
 JSON_VERSION = 1
-
-# Threads, and persistent locations.
-_SMALL, _LARGER = (2, 1), (3, 3)
 
 _timeout = click.option(
     "--timeout", type=SECONDS, metavar="SECONDS", default=Options.timeout, help="For a run of TLC."
@@ -90,9 +88,9 @@ def generate(
     root: Path,
 ) -> Exit:
     """Write traces as JSON Lines. Each ends with a crash."""
-    usual = _SMALL if cover else _LARGER
-    sizes = threads or usual[0], persistent or usual[1], volatile, line_size
-    machine = Machine.laid_out(model, *sizes, hardware=hardware)
+    threads = threads or (2 if cover else 3)
+    persistent = persistent or (1 if cover else 3)
+    machine = Machine.laid_out(model, threads, persistent, volatile, line_size, hardware=hardware)
     options = Options(root, timeout, jobs=jobs)
     if cover and engine != "tlc":
         raise click.UsageError("--cover needs --engine tlc.")
@@ -121,11 +119,13 @@ def generate(
 
 
 def _replayed(path: str, engine: str, options: Options) -> Replay:
-    try:
-        with click.open_file(path, encoding="utf-8-sig", errors="replace") as file:
-            return replay(path, jsonl.lines_of(file), engine, options)
-    except OSError as error:
-        raise BadInputError(f"cannot read this: {error.strerror}", Place(path)) from None
+    with reading.blaming(path), click.open_file(path, "r", "utf-8-sig", "replace") as file:
+        return replay(path, jsonl.lines_of(file), engine, options)
+
+
+def _summary(result: Replay) -> str:
+    never = f"; none takes {', '.join(result.never_taken)}" if result.never_taken else ""
+    return f"{jsonl.Totals(result.behaviours, result.steps)}, with no divergence{never}"
 
 
 @command.command("replay")
@@ -158,9 +158,10 @@ def replay_files(
             entries.append({"file": path, "error": str(error)})
             continue
         statuses.append(Exit.VIOLATION if result.divergence else Exit.OK)
-        entries.append({"file": path, **result.as_json()})
+        counts = {"traces": result.behaviours, "steps": result.steps, "taken": result.taken}
+        entries.append({"file": path, **counts, "divergence": result.divergence})
         if not as_json:
-            click.echo(result.divergence or f"{path}: {result.summary}")
+            click.echo(result.divergence or f"{path}: {_summary(result)}")
     if as_json:
         click.echo(documents.as_json({"version": JSON_VERSION, "files": entries}))
     return worst(statuses)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from perdure.errors import BadInputError
-from perdure.tools import process
-from perdure.tools.catalog import CC, PMEM2, XXHASH
+from perdure.tools import cc, process
+from perdure.tools.catalog import PMEM2, XXHASH
 
 #: Fences are then flushes, and not msyncs, whatever holds the file.
 AS_ON_DAX = {"PMEM2_FORCE_GRANULARITY": "CACHE_LINE"}
@@ -14,23 +14,16 @@ AS_ON_DAX = {"PMEM2_FORCE_GRANULARITY": "CACHE_LINE"}
 
 def library(root: Path) -> list[str]:
     """The compiler's arguments for the library's sources."""
-    includes = [root / "refimpl" / "include", *(header.path().parent for header in (PMEM2, XXHASH))]
-    return [
-        *map(str, sorted((root / "refimpl" / "mod").glob("*.c"))),
-        *(f"-I{folder}" for folder in includes),
-        *("-D_DEFAULT_SOURCE", "-pthread", "-lpmem2"),
-    ]
+    includes = [f"-I{header.path().parent}" for header in (PMEM2, XXHASH)]
+    flags = [*includes, "-D_DEFAULT_SOURCE", "-pthread", "-lpmem2"]
+    return cc.Part(["mod/*.c"], flags).arguments(root)
 
 
 def traced(root: Path, arguments: Sequence[str | Path], program: Path, timeout: float) -> Path:
     tracer = root / "refimpl" / "mod" / "checks" / "tracer.c"
     wrapped = re.findall(r"^WRAP\([^,]+, (\w+)", tracer.read_text("utf-8"), re.M)
     wrap = ",".join(["-Wl", *(f"--wrap={function}" for function in wrapped)])
-    command = [CC.path(), *arguments, tracer, *library(root), wrap, "-o", program]
-    done = process.run(command, timeout=timeout)
-    if done.returncode != 0:
-        raise BadInputError(f"the program does not build\n{done.stderr.rstrip()}")
-    return program
+    return cc.build([*arguments, tracer, *library(root), wrap], program, timeout, BadInputError)
 
 
 def tracing_to(trace: Path) -> dict[str, str]:

@@ -9,62 +9,44 @@ the last of them.
 
 import json
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from perdure.errors import NoAnswerError
 from perdure.mod import build, trace
 from perdure.tools import behaviours, process
+from perdure.tools.replay import Replay, Step, differences
 from perdure.tools.tla import State
 
 _STEPS = 200
-_KIND_BYTE = 14  # of a node, in refimpl/mod/format.h
-_KINDS = {4: "cell", 9: "parent", 10: "log"}
+_CALLS, _ENDINGS = ("update", "sync"), ("crash", "kill")
 
-Store = tuple[int, bytes]  # an offset, and what goes there
+
+class Store(NamedTuple):
+    offset: int
+    data: bytes
+
+    def apply(self, image: bytearray) -> None:
+        image[self.offset : self.offset + len(self.data)] = self.data
+
+
 Epoch = dict[str, list[Store]]  # the stores between two fences, by word or kind of node
 
 
-class MismatchError(Exception):
-    pass
-
-
-@dataclass
-class Tally:
-    behaviours: int = 0
-    updates: int = 0
-    crashes: int = 0
-    images: int = 0
-    mismatch: str | None = None
-
-    def __str__(self) -> str:
-        return (
-            f"{self.behaviours:,} behaviours, with {self.updates:,} updates,"
-            f" {self.crashes:,} crashes and {self.images:,} images recovered"
-        )
+class MismatchError(NoAnswerError):
+    """Along a behaviour, it is the answer."""
 
 
 def _call(state: State) -> str:
     """A call as lists.c takes it. Assignments go first, since they read the old lists."""
     if state["step"]["name"] == "sync":
         return "sync"
-    change = sorted(state["step"]["argument"].items(), key=lambda pair: pair[1][0] != "assign")
-    return " ".join([str(state["updates"]), *(f"{name} {how[-1]}" for name, how in change)])
-
-
-def _lives(behaviour: Sequence[State]) -> Iterator[list[State]]:
-    life: list[State] = []
-    for state in behaviour[1:]:
-        life.append(state)
-        if state["step"]["name"] in ("crash", "kill") or state is behaviour[-1]:
-            yield life
-            life = []
-
-
-def _put(image: bytearray, store: Store) -> None:
-    offset, data = store
-    image[offset : offset + len(data)] = data
+    change = state["step"]["argument"]
+    names = sorted(change, key=lambda name: change[name][0] != "assign")
+    return " ".join([str(state["updates"]), *(f"{name} {change[name][-1]}" for name in names)])
 
 
 class Library:
@@ -74,9 +56,10 @@ class Library:
         source = root / "refimpl" / "mod" / "checks" / "lists.c"
         self._program = build.traced(root, [source], folder / "lists", timeout)
         self._folder, self._timeout = folder, timeout
-        offsets = json.loads(self._run("create", "first", env=build.AS_ON_DAX))
-        self._first_node = offsets.pop("node")
-        self._words = {offset: word for word, offset in offsets.items()}
+        self._layout = json.loads(self._run("create", "first", env=build.AS_ON_DAX))
+        self._words = {offset: word for word, offset in self._layout["words"].items()}
+        self._kinds = {number: kind for kind, number in self._layout["kinds"].items()}
+        self.recoveries = 0
         self.first_image = (folder / "first").read_bytes()
 
     def _run(self, *arguments: str, env: dict[str, str]) -> str:
@@ -86,11 +69,14 @@ class Library:
             raise MismatchError(f"the library ended with status {done.returncode}: {done.stderr}")
         return done.stdout
 
-    def recover(self, images: Sequence[bytes]) -> list[str]:
-        names = [f"image-{n}" for n in range(len(images))]
-        for name, image in zip(names, images, strict=True):
+    def recover(self, images: Iterable[bytes]) -> dict[bytes, str]:
+        """The lists in each image, from one run of the program."""
+        names = {image: f"image-{n}" for n, image in enumerate(images)}
+        for image, name in names.items():
             (self._folder / name).write_bytes(image)
-        return self._run("show", *names, env=build.AS_ON_DAX).splitlines() if names else []
+        self.recoveries += len(names)
+        shown = self._run("show", *names.values(), env=build.AS_ON_DAX) if names else ""
+        return dict(zip(names, shown.splitlines(), strict=True))
 
     def epochs(self, start: bytes, calls: Sequence[str]) -> deque[Epoch]:
         """What the library stores, from its recovery of `start` onward."""
@@ -103,111 +89,117 @@ class Library:
         epochs: deque[Epoch] = deque([{}])
         for event in trace.read(file):
             if event.kind == "write":
-                _put(image, (event.offset, event.data))
+                Store(event.offset, event.data).apply(image)
             elif event.kind == "fence":
                 epochs.append({})
             elif event.kind == "store" and event.offset in self._words:
-                epochs[-1][f"word {self._words[event.offset]}"] = [(event.offset, event.data)]
-            elif event.kind == "flush" and event.offset >= self._first_node:
+                epochs[-1][f"word {self._words[event.offset]}"] = [Store(event.offset, event.data)]
+            elif event.kind == "flush" and event.offset >= self._layout["first_node"]:
                 node = bytes(image[event.offset : event.offset + event.size])
-                kind = _KINDS.get(node[_KIND_BYTE], "unknown")
-                epochs[-1].setdefault(f"{kind} node", []).append((event.offset, node))
+                kind = self._kinds.get(node[self._layout["kind_byte"]], "unknown")
+                epochs[-1].setdefault(f"{kind} node", []).append(Store(event.offset, node))
         return epochs
 
 
-@dataclass
 class _Machine:
     """The library's file, as the spec's steps drive it."""
 
-    visible: bytearray
-    durable: bytearray
-    pending: dict[Any, deque[Store]] = field(default_factory=lambda: defaultdict(deque))
-    stored: list[str] = field(default_factory=list)  # by the spec, since its last fence
+    def __init__(self, library: Library, behaviour: Sequence[State]) -> None:
+        self.library, self.behaviour = library, behaviour
+        self.visible, self.durable = bytearray(library.first_image), bytearray(library.first_image)
+        self.pending: dict[Any, deque[Store]] = defaultdict(deque)
+        self.epochs: deque[Epoch] = deque()  # the rest of this life's
+        self.stored: list[str] = []  # by the spec, since its last fence
 
-    def store(self, step: dict[str, Any], epoch: Epoch) -> None:
-        is_node = step["loc"][0] == "node"
-        part = f"{step['value']['kind']} node" if is_node else f"word {step['loc'][0]}"
-        index = self.stored.count(part) if is_node else 0
-        if index >= len(epoch.get(part, ())):
+    def _begin_life(self, index: int) -> None:
+        life = takewhile(lambda s: s["step"]["name"] not in _ENDINGS, self.behaviour[index:])
+        calls = [_call(state) for state in life if state["step"]["name"] in _CALLS]
+        self.epochs = self.library.epochs(bytes(self.visible), calls)
+        if index == 1:
+            self.epochs.popleft()  # the library opens with a recovery; the spec starts after one
+        self.stored.clear()
+
+    def _store(self, location: Sequence[Any], value: Any) -> None:
+        is_node = location[0] == "node"
+        part = f"{value['kind']} node" if is_node else f"word {location[0]}"
+        stores, index = self.epochs[0].get(part, []), self.stored.count(part) if is_node else 0
+        if index >= len(stores):
             raise MismatchError(f"the spec stores the {part} here, and the library does not")
         self.stored.append(part)
-        _put(self.visible, epoch[part][index])
-        self.pending[tuple(step["loc"])].append(epoch[part][index])
+        stores[index].apply(self.visible)
+        self.pending[tuple(location)].append(stores[index])
 
-    def fence(self, epochs: deque[Epoch]) -> None:
-        epoch = epochs.popleft()
-        if not epochs:
+    def _fence(self) -> None:
+        epoch = self.epochs.popleft()
+        if not self.epochs:
             raise MismatchError("the spec fences here, and the library does not")
         for part, stores in epoch.items():
             if self.stored.count(part) < len(stores):
                 raise MismatchError(f"the library stores the {part} before this fence")
         self.stored.clear()
 
-    def live(self, life: Sequence[State], epochs: deque[Epoch]) -> Iterator[tuple[State, bytes]]:
-        """Takes the steps, and yields each new image with the state that has it."""
-        self.stored.clear()
-        for state in life:
-            name, argument = state["step"]["name"], state["step"]["argument"]
-            if name == "store":
-                self.store(argument, epochs[0])
-            elif name == "fence":
-                self.fence(epochs)
-            elif name == "persist":
-                _put(self.durable, self.pending[tuple(argument)].popleft())
-                yield state, bytes(self.durable)
-            elif name == "crash":
+    def take(self, index: int) -> None:
+        if index == 1 or self.behaviour[index - 1]["step"]["name"] in _ENDINGS:
+            self._begin_life(index)
+        match self.behaviour[index]["step"]:
+            case {"name": "store", "argument": store}:
+                self._store(store["loc"], store["value"])
+            case {"name": "fence"}:
+                self._fence()
+            case {"name": "persist", "argument": location}:
+                self.pending[tuple(location)].popleft().apply(self.durable)
+            case {"name": "crash"}:
                 self.visible[:] = self.durable
                 self.pending.clear()
 
 
 def _lists(state: State) -> str:
-    return ", ".join(
-        " ".join([f"{name}:", *map(str, items)])
-        for name, items in sorted(state["survivor"].items())
-    )
+    survivors = sorted(state["survivor"].items())
+    return ", ".join(" ".join([f"{name}:", *map(str, items)]) for name, items in survivors)
 
 
-def _replay(library: Library, behaviour: Sequence[State], tally: Tally) -> None:
-    machine = _Machine(bytearray(library.first_image), bytearray(library.first_image))
-    expected: dict[tuple[bytes, str], None] = {}
-    for number, life in enumerate(_lives(behaviour)):
-        calls = [_call(state) for state in life if state["step"]["name"] in ("update", "sync")]
-        epochs = library.epochs(bytes(machine.visible), calls)
-        if number == 0:
-            epochs.popleft()  # the library opens with a recovery, and the spec starts after one
-        expected |= {(image, _lists(state)): None for state, image in machine.live(life, epochs)}
-        tally.updates += len(calls) - calls.count("sync")
-        tally.crashes += life[-1]["step"]["name"] in ("crash", "kill")
-
-    recovered = library.recover([image for image, _ in expected])
-    for (_, lists), found in zip(expected, recovered, strict=True):
-        if found != lists:
-            raise MismatchError(f"the spec recovers `{lists}`, and the library `{found}`")
-    tally.images += len(expected)
-
-
-def _story(behaviour: Sequence[State]) -> str:
-    return "; ".join(
-        _call(state) if state["step"]["name"] == "update" else state["step"]["name"]
-        for state in behaviour
-        if state["step"]["name"] in ("update", "sync", "crash", "kill")
-    )
+def _follow(library: Library, behaviour: Sequence[State]) -> Iterator[Step]:
+    """Takes every step before it tells of any, so that all the images are recovered at once."""
+    machine = _Machine(library, behaviour)
+    images: dict[int, bytes] = {}  # by step, as is `found`
+    found: dict[int, list[str]] = {}
+    try:
+        for index in range(1, len(behaviour)):
+            machine.take(index)
+            if behaviour[index]["step"]["name"] == "persist":
+                images[index] = bytes(machine.durable)
+        recovered = library.recover(images.values())
+        for index, image in images.items():
+            given, lists = _lists(behaviour[index]), recovered[image]
+            found[index] = list(
+                differences("what survives", given, lists, "the spec", "the library")
+            )
+    except MismatchError as error:
+        found[index] = [error.cause]
+    for index, state in enumerate(behaviour[1:], 1):
+        name = state["step"]["name"]
+        yield Step([name, _call(state)] if name == "update" else [name], found.get(index, ()))
 
 
-def replay(root: Path, *, seed: int, count: int, timeout: float) -> Tally:
+class Result(NamedTuple):
+    covered: str
+    divergence: str | None
+
+
+def replay(root: Path, *, seed: int, count: int, timeout: float) -> Result:
     """Replays `count` random behaviours, up to the first on which spec and library differ."""
-    specs, tally = root / "specs" / "tla", Tally()
+    specs, done = root / "specs" / "tla", Replay()
     module = specs / "mod" / "ModTraces.tla"
     config = module.with_suffix(".cfg").read_text("utf-8")
+    simulated = behaviours.simulate(
+        module, config, seed=seed, count=count, length=_STEPS, specs=specs, timeout=timeout
+    )
     with process.scratch() as folder:
         library = Library(root, folder, timeout)
-        for behaviour in behaviours.simulate(
-            module, config, seed=seed, count=count, length=_STEPS, specs=specs, timeout=timeout
-        ):
-            tally.behaviours += 1
-            try:
-                _replay(library, behaviour, tally)
-            except MismatchError as error:
-                tally.mismatch = f"{error}\nin behaviour {tally.behaviours}: {_story(behaviour)}"
-                break
-    return tally
+        done.diverges(simulated, partial(_follow, library))
+    crashes = sum(done.taken[name] for name in _ENDINGS)
+    covered = (
+        f"{done.behaviours:,} behaviours, with {done.taken['update']:,} updates,"
+        f" {crashes:,} crashes and {library.recoveries:,} images recovered"
+    )
+    return Result(covered, done.divergence)

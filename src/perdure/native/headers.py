@@ -1,10 +1,9 @@
 """Generating cffi's description of some headers, which loads far faster than they parse."""
 
-import io
 import re
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import cffi
 
@@ -37,6 +36,5 @@ def bind(include: Path, patterns: Sequence[str], module: Path) -> None:
         ffi.cdef(_declarations(include, patterns))
     except (cffi.CDefError, cffi.FFIError) as error:
         raise NoAnswerError(f"cffi cannot read the headers in {include}: {error}") from error
-    code: Any = io.StringIO()  # given a file's name instead, cffi would print it
-    ffi.emit_python_code(code)
-    module.write_text(code.getvalue())
+    with process.scratch() as folder:  # emit_python_code() would print to standard output
+        shutil.copy(ffi.compile(str(folder)), module)

@@ -38,7 +38,8 @@ class Library:
     def digest(self, root: Path) -> str:
         """Of all that a build reads, and of how it is made."""
         digest = hashlib.sha256(repr(self).encode())
-        digest.update(Path(__file__).with_name("headers.py").read_bytes())
+        if self.headers:
+            digest.update(Path(__file__).with_name("headers.py").read_bytes())
         refimpl = os.path.join(root, "refimpl")  # noqa: PTH118 - pathlib would slow every start
         for folder in ("include", *self.folders):
             for parent, _, names in sorted(os.walk(f"{refimpl}/{folder}", followlinks=True)):

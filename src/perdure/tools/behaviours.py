@@ -1,13 +1,12 @@
-"""Behaviours of any TLA+ spec: random ones, and a set that takes every transition.
+"""Behaviours of any TLA+ spec: random ones, and a set that takes every edge of its state graph.
 
 TLC names a transition's action but not its arguments. A spec whose steps are to be replayed
 keeps its latest step in a variable.
 """
 
-import json
 import re
 from collections import deque
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -19,8 +18,6 @@ from perdure.tools.tla import State, parse_state
 Node = TypeVar("Node", bound=Hashable)
 Label = TypeVar("Label")
 
-_NODE = re.compile(r'(-?\d+) \[label=(".*")(,style = filled)?\]')
-_EDGE = re.compile(r'(-?\d+) -> (-?\d+) \[label="(\w*)"')
 _STATE_HEADING = re.compile(r"^STATE_\d+ == $", re.M)
 
 
@@ -45,8 +42,9 @@ class Graph(Generic[Node, Label]):
             while untaken[branch]:
                 start, path = branch, []
                 while parent := parents[start]:
-                    path.append((parent[1], start))
-                    start = parent[0]
+                    earlier, label = parent
+                    path.append((label, start))
+                    start = earlier
                 path.reverse()
                 path.append(untaken[branch].popleft())
                 while len(path) < longest and (onward := untaken[path[-1][1]]):
@@ -65,14 +63,6 @@ class Graph(Generic[Node, Label]):
         return parents
 
 
-def run(module: Path, config: str, options: Iterable[str] = (), **limits: Any) -> tlc.Report:
-    """TLC on a spec that should violate nothing. `limits` are arguments of `tlc.check`."""
-    report = tlc.check(module, config, options=["-deadlock", "-fp", "0", *options], **limits)
-    if report.violation:
-        raise NoAnswerError(f"TLC found a fault in {module.name}: {report.violation}")
-    return report
-
-
 def simulate(
     module: Path, config: str, *, seed: int, count: int, length: int, **limits: Any
 ) -> Iterator[list[State]]:
@@ -83,26 +73,9 @@ def simulate(
     """
     with process.scratch() as folder:
         options = ["-simulate", f"file={folder}/run,num={count}", "-depth", str(length + 1)]
-        run(module, config, [*options, "-seed", str(seed)], **limits)
+        options += ["-deadlock", "-fp", "0", "-seed", str(seed)]
+        if violation := tlc.check(module, config, options=options, **limits).violation:
+            raise NoAnswerError(f"TLC found a fault in {module.name}: {violation}")
         for file in sorted(folder.iterdir(), key=lambda path: (len(path.name), path.name)):
             _, *states = _STATE_HEADING.split(file.read_text("utf-8").rstrip("=\n"))
             yield list(map(parse_state, states))
-
-
-def explore(module: Path, config: str, **limits: Any) -> tuple[Graph[int, str], dict[int, State]]:
-    """The whole state graph, with edges labelled by action, and the state at each node."""
-    initial: list[int] = []
-    states: dict[int, State] = {}
-    edges: dict[int, list[tuple[str, int]]] = {}
-    with process.scratch() as folder:
-        dump = folder / "states.dot"
-        run(module, config, ["-dump", "dot,actionlabels", str(dump)], **limits)
-        with dump.open(encoding="utf-8") as lines:
-            for line in lines:
-                if edge := _EDGE.match(line):
-                    edges.setdefault(int(edge[1]), []).append((edge[3], int(edge[2])))
-                elif node := _NODE.match(line):
-                    states[int(node[1])] = parse_state(json.loads(node[2]))
-                    initial += [int(node[1])] * bool(node[3])
-    within_bounds = {n: [edge for edge in edges.get(n, ()) if edge[1] in states] for n in states}
-    return Graph(initial, within_bounds), states

@@ -176,9 +176,10 @@ def test_any_line_is_run_or_refused_at_its_place(line):
         return
     outcomes = []
     for design in DESIGNS.values():
-        with Machine(design, script.memory) as machine:
-            player = Player(machine, seed=1)
-            outcomes.append([player.play(each) for each in script.lines])
+        machine = Machine(design, script.memory)
+        player = Player(machine, seed=1)
+        outcomes.append([player.play(each) for each in script.lines])
+
     assert all(outcome == outcomes[0] for outcome in outcomes)
 
 

@@ -12,6 +12,7 @@ def paging(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments, status=0):
+        capsys.readouterr()  # whatever the test printed before
         found = main(["paging", *map(str, arguments)])
         printed = capsys.readouterr()
         assert found == status, printed.err

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from perdure.vm.paging import curves, library, pagers
+from perdure.vm import library
+from perdure.vm.paging import curves, pagers
 from perdure.vm.paging.properties import simulated_misses
 
 short_traces = st.lists(st.integers(0, 15), min_size=1, max_size=200)
@@ -13,7 +14,7 @@ short_traces = st.lists(st.integers(0, 15), min_size=1, max_size=200)
 
 @given(short_traces, st.sampled_from(curves.POLICIES))
 def test_the_unfiltered_curve_is_a_plain_simulation_at_every_size(pages, policy):
-    (curve,) = curves.measure(library.load(), [array("Q", pages)], [(policy, 0)])
+    (curve,) = curves.measure(library.loaded(), [array("Q", pages)], [(policy, 0)])
     sizes = range(1, len(set(pages)) + 1)
     assert list(curve.misses) == [simulated_misses(pages, size, policy) for size in sizes]
 
@@ -43,8 +44,9 @@ def plain_lirs(pages, frames):
 
 @given(short_traces, st.integers(1, 12))
 def test_lirs_is_its_definition(pages, frames):
-    ((counts,),) = pagers.run(library.load(), [[array("Q", pages)]], [pagers.Setup(frames, "lirs")])
-    assert counts.faults == plain_lirs(pages, frames)
+    setup = pagers.Setup(frames, "lirs")
+    (counts,) = pagers.run(library.loaded(), [[array("Q", pages)]], [setup])
+    assert counts[setup].faults == plain_lirs(pages, frames)
 
 
 def test_groups_sample_the_exact_curve(rows, trace):

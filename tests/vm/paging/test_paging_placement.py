@@ -122,7 +122,7 @@ def test_a_bad_intent_gets_its_line_and_cause(guided, lines, cause):
 def test_intents_that_cannot_be_followed(guided, trace):
     assert "i:1: error: MEM-LIMIT is not declared" in guided("MEM-LIMIT RED 1", status=2)
     assert "names no color" in guided(DECLARED, status=2)
-    assert "over 100,000 characters" in guided("\n" * 100_001, status=2)
+    assert "more than 100,000 characters" in guided("\n" * 100_001, status=2)
     assert "RANGE RED" in guided(PAPER, trace([1]), status=2)
     assert "leaves RED no tray" in guided(DECLARED + "MEM-TRAYS RED 5", "--memnice", 2, status=2)
 

@@ -118,7 +118,7 @@ def test_hexadecimal_long_after_decimal_is_refused(paging, tmp_path):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (None, "t: error: cannot read it"),
+        (None, "t: error: cannot read this file"),
         (b"", "t: error: the trace has no accesses"),
         (b"==1== Lackey\n", "--trace-mem=yes"),
         (SPELLINGS["gzip"][:-9], "t: error: damaged gzip data"),

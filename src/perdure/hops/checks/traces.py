@@ -86,7 +86,7 @@ def check(task: Task[Settings]) -> Evidence:
         lines += _lines(task, plan, seed)
     engine = "tlc" if task.settings.source == "native" else "native"
     result = replay(_NAME, lines, engine, suite.options(task))
-    bounds = str(result.totals)
+    bounds = str(jsonl.Totals(result.behaviours, result.steps))
     if result.divergence:
         return Evidence(Strength.SAMPLED, bounds, result.divergence)
     if result.never_taken and not task.wants_counterexample:

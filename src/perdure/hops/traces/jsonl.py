@@ -61,7 +61,8 @@ def encode(machine: Machine, traces: Iterable[Trace], totals: Totals) -> Iterato
         totals.traces += 1
         for n, (step, seen) in enumerate(trace, 1):
             totals.steps += 1
-            yield encoder.encode(Line(totals.traces, n, step, *seen)).decode() + "\n"  # type: ignore[arg-type]
+            line = Line(totals.traces, n, step, seen.read, seen.state, seen.image, seen.enabled)
+            yield encoder.encode(line).decode() + "\n"
     yield encoder.encode(_End(totals)).decode() + "\n"
 
 
@@ -133,7 +134,7 @@ def _steps(
                     raise BadInputError(f"the end counts {stated}, but follows {totals}")
                 return
             line = msgspec.convert(found, Line)
-            due = [(totals.traces, n + 1)] * (n > 0) + [(totals.traces + 1, 1)]
+            due = [(totals.traces, n + 1), (totals.traces + 1, 1)] if n else [(1, 1)]
             if (line.trace, line.n) not in due:
                 expected = " or ".join(f"step {step} of trace {trace}" for trace, step in due)
                 cause = f"step {line.n} of trace {line.trace} is out of order"

@@ -10,7 +10,7 @@ from perdure.persistency.hardware import MAX_BUFFER_ENTRIES, MAX_CONTROLLERS, VA
 from perdure.persistency.litmus.program import MAX_LOCATIONS, MAX_THREADS
 
 #: A name, and then numbers.
-Step = Sequence[Any]
+Step = list[Any]
 
 CRASH: Step = ["crash"]
 MAX_VALUE = 2**31 - 1  # TLC's
@@ -122,7 +122,9 @@ class Machine:
         lines = [x // line_size for x in range(persistent)]
         lines += [lines[-1] + 1 + x // line_size for x in range(volatile)]
         in_dram = tuple(range(persistent, len(lines)))
-        return cls(model, threads, len(lines), in_dram, tuple(lines) * (line_size > 1), **rest)
+        return cls(
+            model, threads, len(lines), in_dram, tuple(lines) if line_size > 1 else (), **rest
+        )
 
     @property
     def line_of(self) -> tuple[int, ...]:

@@ -12,5 +12,5 @@ class Settings(BaseSettings):
 
 def check(task: Task[Settings]) -> Evidence:
     seed, count = task.settings.seed, task.settings.count
-    tally = replay(task.root, seed=seed, count=count, timeout=task.timeout)
-    return Evidence(Strength.SAMPLED, str(tally), tally.mismatch)
+    covered, divergence = replay(task.root, seed=seed, count=count, timeout=task.timeout)
+    return Evidence(Strength.SAMPLED, covered, divergence)

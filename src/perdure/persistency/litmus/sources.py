@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from perdure import reading
 from perdure.errors import BadInputError, Place
 
 MAX_CHARACTERS = 256 * 1024
@@ -12,15 +13,7 @@ MAX_LIST_NESTING = 32
 
 
 def read(path: Path, limit: int = MAX_CHARACTERS) -> str:
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(limit + 1)
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise BadInputError(f"cannot read this file: {reason}", Place(str(path))) from error
-    if len(text) > limit:
-        raise BadInputError(f"this file has more than {limit:,} characters", Place(str(path)))
-    return text
+    return reading.text(path, limit)
 
 
 def find(paths: Iterable[str | Path]) -> Iterator[Path | BadInputError]:

@@ -6,8 +6,7 @@ It prints what it covered, or else exits with 1 and prints what it found.
 from perdure.errors import NoAnswerError
 from perdure.evidence.settings import BaseSettings
 from perdure.evidence.task import Evidence, Strength, Task
-from perdure.tools import process
-from perdure.tools.catalog import CC
+from perdure.tools import cc, process
 
 
 class Settings(BaseSettings):
@@ -16,11 +15,9 @@ class Settings(BaseSettings):
 
 
 def check(task: Task[Settings]) -> Evidence:
-    refimpl, program = task.root / "refimpl", task.scratch / task.file.stem
-    sources = [task.file, *sorted(refimpl.glob("vm/*.c"))]
     # A counterexample comes early, so optimising would take longer than it saves.
-    flags = ["-std=c11", "-O0" if task.wants_counterexample else "-O1", f"-I{refimpl / 'include'}"]
-    process.output([CC.path(), *flags, *sources, "-o", program], timeout=task.timeout)
+    model = cc.Part(["vm/*.c"], ["-std=c11", "-O0" if task.wants_counterexample else "-O1"])
+    program = cc.build([task.file, *model.arguments(task.root)], task.scratch / "run", task.timeout)
 
     done = process.run([program, *map(str, task.settings.arguments)], timeout=task.timeout)
     said = done.stdout.strip()

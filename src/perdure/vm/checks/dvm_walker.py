@@ -4,16 +4,15 @@ After each edit, the two have as many pages, and C's walks, with and without the
 Coq's. After the last, Coq's walker also reads C's 64-bit entries, as they lie in memory.
 """
 
-import ctypes
 import random
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
 
 from perdure.evidence.settings import BaseSettings, Count
 from perdure.evidence.task import Evidence, Strength, Task
-from perdure.vm.dvm import library
+from perdure.native.bindings import Bindings, Data
+from perdure.vm import library
 from perdure.vm.dvm.extracted import Edit, Walker
-from perdure.vm.dvm.library import PAGE_BYTES, PAGE_LIMIT, Format, Mmu, Permission, Translation
+from perdure.vm.library import PAGE_BYTES, PAGE_LIMIT, Permission
 
 #: In pages: one, then a field and an entry at each of levels 2 to 4.
 _UNITS = (1, 1 << 5, 1 << 9, 1 << 14, 1 << 18, 1 << 23, 1 << 27)
@@ -42,43 +41,42 @@ def _random_edits(dice: random.Random, count: int) -> Iterator[Edit]:
 
 def _probes(edits: Sequence[Edit]) -> list[int]:
     """Both sides of every edge, and pages that differ from a mapped one only in a high bit."""
-    edges = {edge for edit in edits for edge in (edit.page, edit.page + edit.pages)}
+    edges = {edit.page for edit in edits} | {edit.page + edit.pages for edit in edits}
     aliases = (edits[-1].page + (PAGE_LIMIT << bit) for bit in (0, 1, 16))
     return sorted({*edges, *(edge - 1 for edge in edges), *aliases})
 
 
-def _words(c: ctypes.CDLL, pool: int) -> dict[int, int]:
-    address, count = ctypes.c_uint64(), ctypes.c_uint64()
-    memory = c.perdure_table_pool_memory(pool, address, count)[: count.value]
-    return {address.value + 8 * index: word for index, word in enumerate(memory) if word}
+def _words(c: Bindings, pool: Data) -> dict[int, int]:
+    address, count = c.ffi.new("uint64_t *"), c.ffi.new("uint64_t *")
+    memory = c.ffi.unpack(c.perdure_table_pool_memory(pool, address, count), count[0])
+    return {address[0] + 8 * index: word for index, word in enumerate(memory) if word}
 
 
-def _differences(c: ctypes.CDLL, coq: Walker, edits: Sequence[Edit]) -> Iterator[str]:
+def _differences(c: Bindings, coq: Walker, edits: Sequence[Edit]) -> Iterator[str]:
     probes = _probes(edits)
-    with ExitStack() as cleanup:
-        pool = library.owned(c, cleanup, "table_pool")
-        table = library.owned(c, cleanup, "table", pool, Format.COMPACT)
-        mmu = library.owned(c, cleanup, "mmu", Mmu.AVC, pool, PAGE_LIMIT)
-        context = library.owned(c, cleanup, "context", mmu, table)
+    pool = c.create("table_pool")
+    table = c.create("table", pool, c.PERDURE_TABLE_COMPACT)
+    mmu = c.create("mmu", c.PERDURE_MMU_AVC, pool, PAGE_LIMIT)
+    context = c.create("context", mmu, table)
 
-        for done, (edit, expected) in enumerate(
-            zip(edits, coq.edit(edits, probes), strict=True), 1
-        ):
-            c.perdure_table_set(table, edit.page, edit.pages, Translation(*edit[2:]))
-            c.perdure_mmu_invalidate(mmu, context, edit.page, edit.pages)
-            if (pages := c.perdure_table_pages(table, 0)) != expected.tables:
-                yield f"after edit {done}, C has {pages} tables and Coq {expected.tables}"
-            for page, walk in zip(probes, expected.walks, strict=True):
-                cached = c.perdure_mmu_translate(mmu, context, page * PAGE_BYTES)
-                for to in (c.perdure_table_walk(table, page), cached):
-                    if (found := (to.frame, to.permission)) != walk[:2]:
-                        yield f"after edit {done}, {page:#x} is {found} in C, {walk[:2]} in Coq"
+    for done, (edit, expected) in enumerate(zip(edits, coq.edit(edits, probes), strict=True), 1):
+        target = {"frame": edit.frame, "permission": edit.permission}
+        c.perdure_table_set(table, edit.page, edit.pages, target)
+        c.perdure_mmu_invalidate(mmu, context, edit.page, edit.pages)
+        if (pages := c.perdure_table_pages(table, 0)) != expected.tables:
+            yield f"after edit {done}, C has {pages} tables and Coq {expected.tables}"
+        for page, walk in zip(probes, expected.walks, strict=True):
+            in_coq = walk.frame, walk.permission
+            cached = c.perdure_mmu_translate(mmu, context, page * PAGE_BYTES)
+            for to in (c.perdure_table_walk(table, page), cached):
+                if (in_c := (to.frame, to.permission)) != in_coq:
+                    yield f"after edit {done}, {page:#x} is {in_c} in C, {in_coq} in Coq"
 
-        root = c.perdure_mmu_begin(mmu, context, 0).table
-        in_memory = coq.walk(_words(c, pool), root, probes)
-        for page, walk, found_walk in zip(probes, expected.walks, in_memory, strict=True):
-            if found_walk != walk:
-                yield f"for page {page:#x}, C's entries give {found_walk} and Coq's own {walk}"
+    root = c.perdure_mmu_begin(mmu, context, 0).table
+    in_memory = coq.walk(_words(c, pool), root, probes)
+    for page, walk, found_walk in zip(probes, expected.walks, in_memory, strict=True):
+        if found_walk != walk:
+            yield f"for page {page:#x}, C's entries give {found_walk} and Coq's own {walk}"
 
 
 def check(task: Task[Settings]) -> Evidence:

@@ -7,7 +7,8 @@ from perdure.errors import TimeLimitError
 from perdure.evidence.settings import BaseSettings, Count, require_known
 from perdure.evidence.task import Evidence, Strength, Task
 from perdure.tools import process
-from perdure.vm.paging import library, properties
+from perdure.vm import library
+from perdure.vm.paging import properties
 
 
 class Settings(BaseSettings):

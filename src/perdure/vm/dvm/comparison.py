@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from perdure.report.english import counted
 from perdure.report.tabular import Cell, Chart, Column, Table, percent, size
-from perdure.vm.dvm.library import Hits
 from perdure.vm.dvm.machine import Machine
 
 _COLUMNS = (
@@ -28,27 +28,19 @@ def _share(part: int, whole: int) -> float | None:
     return part / whole if whole else None
 
 
-def _rate(cache: Hits) -> float | None:
-    return _share(cache.hits, cache.lookups)
-
-
-def footprint(machine: Machine) -> int:
-    return machine.table_bytes() + machine.bitmap_bytes()
-
-
 def row(machine: Machine, table_bytes: int) -> list[Cell]:
     counts = machine.counts()
+    caches = counts.mmu.tlb, counts.mmu.walk_cache, counts.mmu.bitmap_cache
     return [
         machine.design.name,
         counts.demand_faults + counts.write_faults,
         counts.refusals,
         table_bytes,
-        *map(_rate, (counts.mmu.tlb, counts.mmu.walk_cache, counts.mmu.bitmap_cache)),
+        *(_share(cache.hits, cache.lookups) for cache in caches),
         _share(counts.mmu.memory_references + counts.discarded_preloads, counts.accesses),
         _share(counts.identity_accesses, counts.accesses - counts.refusals),
     ]
 
 
 def table(subject: str, accesses: int, rows: Sequence[Sequence[Cell]]) -> Table:
-    title = f"{subject}: {accesses:,} {'access' if accesses == 1 else 'accesses'}"
-    return Table(title, _COLUMNS, rows, _CHARTS)
+    return Table(f"{subject}: {counted(accesses, 'access', 'accesses')}", _COLUMNS, rows, _CHARTS)

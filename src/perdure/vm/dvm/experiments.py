@@ -1,46 +1,41 @@
 """The experiments of Haria (2019), chapter 5, beside the figures that it reports."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
-from ctypes import c_uint64
 from typing import NamedTuple
 
 from perdure.errors import NoAnswerError
 from perdure.report.tabular import Cell, Chart, Column, Table, percent, size
-from perdure.vm.dvm import comparison, library
-from perdure.vm.dvm.library import PAGE_BYTES, Algorithm, AllocationTest, GraphHeap, Status
+from perdure.vm import library
+from perdure.vm.dvm import comparison
 from perdure.vm.dvm.machine import DESIGNS, GB, KB, MB, Design, Machine
+from perdure.vm.library import PAGE_BYTES
 
-MAX_SCALE = 24
-
-_PROCESS = "main"
 _EDGE_BYTES, _VERTEX_BYTES = 12, 4 * 8
 
 
-def _require(status: Status, machine: Machine) -> None:
-    if status is not Status.OK:
+def _require(status: int, machine: Machine) -> None:
+    if status != machine.c.PERDURE_VM_OK:
         raise NoAnswerError(
             f"under {machine.design.name}, the workload does not fit in {size(machine.memory)}",
             hint="give it more with --memory",
         )
 
 
-def graph(
-    algorithm: Algorithm, designs: Sequence[Design], scale: int, memory: int, seed: int
-) -> Table:
-    c = library.load()
-    rows, accesses = [], 0
-    with ExitStack() as cleanup:
-        edges = library.owned(c, cleanup, "graph", scale, seed)
-        for design in designs:
-            with Machine(design, memory) as machine:
-                machine.start(_PROCESS)
-                caller = machine.vm, machine.number(_PROCESS)
-                _require(c.perdure_graph_run(*caller, edges, algorithm, design.page_bytes), machine)
-                rows.append(comparison.row(machine, comparison.footprint(machine)))
-                accesses = machine.counts().accesses
-    name = "BFS" if algorithm is Algorithm.BFS else "PageRank"
-    return comparison.table(f"{name} on an R-MAT graph of scale {scale}", accesses, rows)
+def graph(name: str, designs: Sequence[Design], scale: int, memory: int, seed: int) -> Table:
+    """`name` is an algorithm of workloads.h, in any case."""
+    c = library.loaded()
+    edges, algorithm = c.create("graph", scale, seed), c.constant(name)
+    rows = []
+    for design in designs:
+        machine = Machine(design, memory)
+        machine.start()
+        status = c.perdure_graph_run(
+            machine.vm, machine.number(), edges, algorithm, design.page_bytes
+        )
+        _require(status, machine)
+        rows.append(comparison.row(machine, machine.footprint()))
+    subject = f"{name} on an R-MAT graph of scale {scale}"
+    return comparison.table(subject, machine.counts().accesses, rows)
 
 
 class _Input(NamedTuple):
@@ -63,28 +58,35 @@ _INPUTS = (
 )
 
 
-def _table_bytes(design: str, heap: _Input) -> tuple[int, int]:
-    """In all, and at level 1. What the vertices leave of the heap goes to edges."""
+def _holding(heap: _Input, design: str) -> Machine:
+    """What the vertices leave of the heap goes to edges."""
     edges = (heap.heap_mb * MB - heap.vertices * _VERTEX_BYTES) // _EDGE_BYTES
-    with Machine(DESIGNS[design]) as machine:
-        machine.start(_PROCESS)
-        status = machine.c.perdure_graph_map(
-            machine.vm, machine.number(_PROCESS), heap.vertices, edges, PAGE_BYTES, GraphHeap()
-        )
-        _require(status, machine)
-        return machine.table_bytes(), machine.table_bytes(level=1)
+    machine = Machine(DESIGNS[design])
+    machine.start()
+    layout = machine.c.struct("graph_heap")
+    status = machine.c.perdure_graph_map(
+        machine.vm, machine.number(), heap.vertices, edges, PAGE_BYTES, layout
+    )
+    _require(status, machine)
+    return machine
+
+
+def _table_row(heap: _Input) -> list[Cell]:
+    paged, compact = _holding(heap, "4k"), _holding(heap, "dvm-pe")
+    return [
+        heap.name,
+        heap.heap_mb,
+        paged.table_bytes() // KB,
+        heap.table_kb,
+        paged.table_bytes(level=1) / paged.table_bytes(),
+        heap.leaf_share,
+        compact.table_bytes() // KB,
+        heap.compact_kb,
+    ]
 
 
 def table_sizes() -> Table:
-    rows: list[list[Cell]] = []
-    for heap in _INPUTS:
-        (total, leaves), (compact, _) = _table_bytes("4k", heap), _table_bytes("dvm-pe", heap)
-        rows.append(
-            [
-                *(heap.name, heap.heap_mb, total // KB, heap.table_kb),
-                *(leaves / total, heap.leaf_share, compact // KB, heap.compact_kb),
-            ]
-        )
+    rows = [_table_row(heap) for heap in _INPUTS]
     columns = (
         Column("graph"),
         Column("heap_mb", "heap\n(MB)"),
@@ -102,32 +104,36 @@ def table_sizes() -> Table:
     return Table("Page-table sizes, beside Table 5.1", columns, rows, charts)
 
 
-#: The smallest and largest block, and how many processes.
-_ALLOCATION_TESTS = ((100, 10_000, 1), (100_000, 10_000_000, 1), (100_000, 10_000_000, 4))
+_ALLOCATION_TESTS = (
+    {"smallest": 100, "largest": 10_000, "processes": 1},
+    {"smallest": 100_000, "largest": 10_000_000, "processes": 1},
+    {"smallest": 100_000, "largest": 10_000_000, "processes": 4},
+)
 _TABLE_5_4 = {16 * GB: (0.96, 0.95, 0.96), 32 * GB: (0.97, 0.97, 0.96), 64 * GB: (0.97, 0.97, 0.97)}
 THESIS_MEMORIES = tuple(_TABLE_5_4)
 
 
-def _identity_share(memory: int, test: AllocationTest) -> float:
-    with Machine(DESIGNS["dvm-pe"], memory) as machine:
-        allocated = c_uint64()
-        _require(machine.c.perdure_allocate_until_fallback(machine.vm, test, allocated), machine)
-        return allocated.value / memory
+def _identity_share(memory: int, **fields: int) -> float:
+    machine = Machine(DESIGNS["dvm-pe"], memory)
+    c = machine.c
+    test, allocated = c.struct("allocation_test", **fields), c.ffi.new("uint64_t *")
+    _require(c.perdure_allocate_until_fallback(machine.vm, test, allocated), machine)
+    return int(allocated[0]) / memory
 
 
 def allocation(memories: Sequence[int], is_uniform: bool, seed: int) -> Table:
     columns = [Column("memory_bytes", "memory", size)]
     charts = []
     for number in range(1, len(_ALLOCATION_TESTS) + 1):
-        keys = f"experiment_{number}", f"thesis_{number}"
-        columns += Column(keys[0], format=percent), Column(keys[1], "thesis", percent)
-        charts.append(Chart("memory_bytes", keys, "bars", "identity-mapped"))
+        ours, theirs = f"experiment_{number}", f"thesis_{number}"
+        columns += Column(ours, format=percent), Column(theirs, "thesis", percent)
+        charts.append(Chart("memory_bytes", [ours, theirs], "bars", "identity-mapped"))
 
     rows = []
     for memory in memories:
         row: list[Cell] = [memory]
         for index, sizes in enumerate(_ALLOCATION_TESTS):
-            row.append(_identity_share(memory, AllocationTest(*sizes, is_uniform, seed)))
+            row.append(_identity_share(memory, is_uniform=is_uniform, seed=seed, **sizes))
             row.append(_TABLE_5_4[memory][index] if memory in _TABLE_5_4 else None)
         rows.append(row)
     title = "Memory allocated before identity mapping first fails, beside Table 5.4"

@@ -11,8 +11,8 @@ from perdure import resources
 from perdure.errors import NoAnswerError
 from perdure.tools import process
 from perdure.tools.coq import Development, RejectedError
+from perdure.vm.library import PAGE_BYTES
 
-_PAGE_BYTES = 4096
 _ENTRY_BYTES = 8
 
 
@@ -54,10 +54,10 @@ class Walker:
         Memory that `words` leaves out is zero.
         """
         commands = [
-            f"word {address // _PAGE_BYTES} {address % _PAGE_BYTES // _ENTRY_BYTES} {word}"
+            f"word {address // PAGE_BYTES} {address % PAGE_BYTES // _ENTRY_BYTES} {word}"
             for address, word in words.items()
         ]
-        commands += (f"walk {top // _PAGE_BYTES} {page}" for page in pages)
+        commands += (f"walk {top // PAGE_BYTES} {page}" for page in pages)
         return [Walk(*numbers) for numbers in self._ask(commands)]
 
     def edit(self, edits: Iterable[Edit], pages: Sequence[int]) -> list[Snapshot]:
@@ -67,7 +67,10 @@ class Walker:
             commands += [f"edit {page} {page + count} {frame} {permission:d}", "count"]
             commands += (f"look {page}" for page in pages)
         answers = iter(self._ask(commands))
-        return [Snapshot(tables, [Walk(*next(answers)) for _ in pages]) for (tables,) in answers]
+        snapshots = []
+        for (tables,) in answers:
+            snapshots.append(Snapshot(tables, [Walk(*next(answers)) for _ in pages]))
+        return snapshots
 
     def _ask(self, commands: Iterable[str]) -> list[list[int]]:
         printed = process.output(

@@ -7,13 +7,15 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from perdure.native.bindings import Data
 from perdure.report import tabular
-from perdure.vm.dvm.library import PAGE_BYTES, Extent, Permission
 from perdure.vm.dvm.scenario import PERMISSIONS
+from perdure.vm.library import PAGE_BYTES, Permission
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+Extent = Data  # a struct perdure_extent
 Spaces = Mapping[str, Sequence[Extent]]
 
 MAX_DRAWN_PROCESSES = 8
@@ -44,12 +46,13 @@ def _kind(extent: Extent) -> str:
 def spans(extents: Iterable[Extent]) -> list[Span]:
     found: list[Span] = []
     for extent in extents:
-        start = extent.page, Permission(extent.permission), _kind(extent)
-        if not found or (found[-1].end, found[-1].permission, found[-1].kind) != start:
-            found.append(Span(extent.page, *start))
-        found[-1].end += extent.count
-        found[-1].resident += extent.count * extent.is_resident
-        found[-1].shared += extent.count * extent.is_shared
+        permission, kind = Permission(extent.permission), _kind(extent)
+        span = found[-1] if found else None
+        if not span or (span.end, span.permission, span.kind) != (extent.page, permission, kind):
+            found.append(span := Span(extent.page, extent.page, permission, kind))
+        span.end += extent.count
+        span.resident += extent.count if extent.is_resident else 0
+        span.shared += extent.count if extent.is_shared else 0
     return found
 
 
@@ -84,10 +87,13 @@ def draw(title: str, spaces: Spaces, path: Path) -> None:
         title += f" (the first {len(shown)} of {len(spaces)} processes)"
     links = {name: _largest_resident(extents) for name, extents in shown.items()}
     virtual = {name: spans(extents) for name, extents in shown.items()}
-    edges = {page for found in virtual.values() for s in found for page in (s.page, s.end)}
-    for extent in (extent for found in links.values() for extent in found):
-        edges |= {base + n for base in (extent.page, extent.frame) for n in (0, extent.count)}
-    x = _positions(sorted({0, *edges}))
+    edges = {0}
+    for name in shown:
+        for span in virtual[name]:
+            edges |= {span.page, span.end}
+        for run in links[name]:
+            edges |= {run.page, run.page + run.count, run.frame, run.frame + run.count}
+    x = _positions(sorted(edges))
 
     figure = tabular.new_figure(title, width=11, height=1.6 + 1.6 * max(len(shown), 1))
     for index, name in enumerate(shown, 1):
@@ -131,8 +137,8 @@ def _draw_space(
     for span in virtual:
         if x[span.end] - x[span.page] > width / 20:
             label = f"{_PERMISSION_NAMES[span.permission]}\n{_bytes(span.end - span.page)}"
-            middle = (x[span.page] + x[span.end]) / 2, _VIRTUAL + _BAR / 2
-            axes.text(*middle, label, ha="center", va="center", color="white", size="x-small")
+            across, up = (x[span.page] + x[span.end]) / 2, _VIRTUAL + _BAR / 2
+            axes.text(across, up, label, ha="center", va="center", color="white", size="x-small")
     for extent in links:
         color = _COLORS[_kind(extent)]
         pages = x[extent.page], x[extent.page + extent.count]

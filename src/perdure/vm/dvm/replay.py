@@ -4,26 +4,14 @@ The spec's root entry is a level-2 entry here, and each of its pages and frames 
 of that entry.
 """
 
-import ctypes
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
 from functools import partial
 from typing import Any, NamedTuple
 
+from perdure.native.bindings import Bindings, Data
+from perdure.tools import replay
 from perdure.tools.tla import State
-from perdure.vm.dvm.library import (
-    ChooseFrame,
-    Format,
-    FrameRequest,
-    FramesFreed,
-    Mmu,
-    Permission,
-    Policy,
-    Stage,
-    Translation,
-    Walk,
-    owned,
-)
+from perdure.vm.library import PAGE_BYTES, Permission
 
 _FIELD = 32  # pages
 # Chosen so that each level falls in a set of its own, and no cached block evicts another.
@@ -35,11 +23,13 @@ _FRAMES = 2 * _BASE
 _ROOT_LEVEL = 2
 _POINTER_BITS, _POINTER = 1 << 63 | 1 << 7 | 1, 1
 _PERMISSIONS = {
-    Permission.NONE: "none",
+    Permission.NO_PERMISSION: "none",
     Permission.READ_ONLY: "read",
     Permission.READ_WRITE: "write",
 }
-_DESIGNS = {"AVC": (Format.COMPACT, Mmu.AVC), "bitmap": (Format.PAGES_4K, Mmu.BITMAP)}
+_FORMATS = {"AVC": "TABLE_COMPACT", "bitmap": "TABLE_4K"}
+
+_compare = partial(replay.differences, source="the spec", who="the C model")
 
 
 class _Call(NamedTuple):
@@ -52,66 +42,69 @@ def _first(number: int) -> int:
     return _BASE + (number - 1) * _FIELD
 
 
-def _as_in_spec(to: Translation) -> dict[str, Any]:
+def _as_in_spec(to: Data) -> dict[str, Any]:
     field, offset = divmod(to.frame - _BASE, _FIELD)
     frame = field + 1 if offset == _PROBE else to.frame  # a fault has frame 0 in both
     return {"frame": frame, "permission": _PERMISSIONS.get(to.permission)}
 
 
+def _hand_out(_context: Data, request: Data, first: Data) -> bool:
+    """TLC has chosen the frame, which comes in place of the request's page."""
+    first[0] = request.page
+    return True
+
+
 class _Machine:
-    def __init__(self, c: ctypes.CDLL, design: str, processes: int, cleanup: ExitStack) -> None:
-        made = partial(owned, c, cleanup)
+    def __init__(self, c: Bindings, design: str, processes: int) -> None:
         self.c = c
-        table_format, mmu = _DESIGNS[design]
-        self._policy = Policy(None, ChooseFrame(self._hand_out), FramesFreed(lambda *_: None))
-        self.frames = made("frames", _FRAMES, self._policy)
-        pool = made("table_pool")
-        self.mmu = made("mmu", mmu, pool, _FRAMES)
-        self.tables = {p: made("table", pool, table_format) for p in range(1, processes + 1)}
-        self.contexts = {p: made("context", self.mmu, table) for p, table in self.tables.items()}
+        types = dict(c.ffi.typeof("struct perdure_policy").fields)
+        policy = c.struct(
+            "policy",
+            hand_out=c.ffi.callback(types["hand_out"].type, _hand_out),
+            freed=c.ffi.callback(types["freed"].type, lambda *_: None),
+        )
+        self.frames = c.own("frames", c.perdure_frames_create(_FRAMES, policy[0]), needs=policy)
+        pool = c.create("table_pool")
+        self.mmu = c.create("mmu", c.constant(f"MMU_{design}"), pool, _FRAMES)
+        self.tables, self.contexts = {}, {}
+        for p in range(1, processes + 1):
+            self.tables[p] = c.create("table", pool, c.constant(_FORMATS[design]))
+            self.contexts[p] = c.create("context", self.mmu, self.tables[p])
         for table in self.tables.values():
-            c.perdure_table_set(table, _ANCHOR, 1, Translation(0, Permission.READ_ONLY))
-        self.walks: dict[tuple[int, ...], Walk] = {}
+            c.perdure_table_set(table, _ANCHOR, 1, {"frame": 0, "permission": Permission.READ_ONLY})
+        self.walks: dict[tuple[int, ...], Data] = {}
         self._call = _Call(0, 0, None)
 
-    @staticmethod
-    def _hand_out(_context: int, request: Any, first: Any) -> bool:
-        """TLC has chosen the frame, which comes in place of the request's page."""
-        first[0] = request[0].page
-        return True
-
-    def lookup(self, process: int, page: int) -> Translation:
-        to: Translation = self.c.perdure_table_walk(self.tables[process], _first(page) + _PROBE)
-        return to
+    def _lookup(self, process: int, page: int) -> Data:
+        return self.c.perdure_table_walk(self.tables[process], _first(page) + _PROBE)
 
     def _edit(self, process: int, page: int, frame: int, permission: Permission) -> None:
-        self.c.perdure_table_set(
-            self.tables[process], _first(page), _FIELD, Translation(frame, permission)
-        )
+        to = {"frame": frame, "permission": permission}
+        self.c.perdure_table_set(self.tables[process], _first(page), _FIELD, to)
         self._call = _Call(process, page, None if permission else frame)
 
     def _walk(self, engine: tuple[int, ...]) -> None:
         """One step of the spec, which takes in the levels above its root."""
-        walk = self.walks[engine]
-        above_root = walk.level - _ROOT_LEVEL if walk.stage == Stage.TABLE else 0
+        c, walk = self.c, self.walks[engine]
+        above_root = walk.level - _ROOT_LEVEL if walk.stage == c.PERDURE_WALK_TABLE else 0
         for _ in range(1 + max(above_root, 0)):
-            self.c.perdure_mmu_step(self.mmu, self.contexts[engine[0]], walk)
-        if walk.stage == Stage.DONE and not walk.result.permission:
+            c.perdure_mmu_step(self.mmu, self.contexts[engine[0]], c.ffi.addressof(walk))
+        if walk.stage == c.PERDURE_WALK_DONE and not walk.result.permission:
             del self.walks[engine]
 
     def take(self, step: Sequence[Any]) -> None:
         c, call = self.c, self._call
         match step:
             case ["mmap", p, v, f]:
-                request = FrameRequest(p, _FIELD, _first(f))
-                c.perdure_frames_grant(self.frames, request, ctypes.c_uint64())
+                request = c.struct("frame_request", process=p, count=_FIELD, page=_first(f))
+                c.perdure_frames_grant(self.frames, request, c.ffi.new("uint64_t *"))
                 self._edit(p, v, _first(f), Permission.READ_WRITE)
             case ["munmap", p, v]:
-                self._edit(p, v, self.lookup(p, v).frame - _PROBE, Permission.NONE)
+                self._edit(p, v, self._lookup(p, v).frame - _PROBE, Permission.NO_PERMISSION)
             case ["mprotect", p, v]:
-                self._edit(p, v, self.lookup(p, v).frame - _PROBE, Permission.READ_ONLY)
+                self._edit(p, v, self._lookup(p, v).frame - _PROBE, Permission.READ_ONLY)
             case ["inherit", p, q, v]:
-                frame = self.lookup(p, v).frame - _PROBE
+                frame = self._lookup(p, v).frame - _PROBE
                 c.perdure_frames_share(self.frames, frame, _FIELD)
                 self._edit(q, v, frame, Permission.READ_ONLY)
             case ["clear"]:
@@ -123,7 +116,7 @@ class _Machine:
             case ["retire"] if call.released is not None:
                 c.perdure_frames_release(self.frames, call.released, _FIELD)
             case ["issue", engine, v]:
-                address = (_first(v) + _PROBE) << 12
+                address = (_first(v) + _PROBE) * PAGE_BYTES
                 context = self.contexts[engine[0]]
                 self.walks[tuple(engine)] = c.perdure_mmu_begin(self.mmu, context, address)
             case ["walk", engine]:
@@ -131,46 +124,39 @@ class _Machine:
             case ["access", engine]:
                 del self.walks[tuple(engine)]
 
-    def progress(self, engine: tuple[int, ...]) -> tuple[str, Any]:
+    def _progress(self, engine: tuple[int, ...]) -> tuple[str, Any]:
         """A request's stage, with the kind of slot that it reads next or else its result."""
         if (walk := self.walks.get(engine)) is None:
             return "idle", None
-        stages: dict[int, tuple[str, Any]] = {
-            Stage.BITMAP: ("read", "bitmap"),
-            Stage.TLB: ("TLB", None),
-            Stage.TABLE: ("read", "root" if walk.level >= _ROOT_LEVEL else "table"),
-            Stage.FILL: ("fill", _as_in_spec(walk.result)),
-            Stage.DONE: ("access", _as_in_spec(walk.result)),
+        stages: dict[str, tuple[str, Any]] = {
+            "WALK_BITMAP": ("read", "bitmap"),
+            "WALK_TLB": ("TLB", None),
+            "WALK_TABLE": ("read", "root" if walk.level >= _ROOT_LEVEL else "table"),
+            "WALK_FILL": ("fill", _as_in_spec(walk.result)),
+            "WALK_DONE": ("access", _as_in_spec(walk.result)),
         }
-        return stages[walk.stage]
+        return stages[self.c.enumerator("walk_stage", walk.stage)]
+
+    def differences(self, state: State) -> Iterator[str]:
+        for engine, request in state["request"].items():
+            detail = request["slot"][0] if "slot" in request else request.get("to")
+            progress = request["stage"], detail
+            yield from _compare(f"the request of {engine}", progress, self._progress(engine))
+        for p, pages in enumerate(state["maps"], 1):
+            for v, to in enumerate(pages, 1):
+                yield from _compare(f"process {p}'s page {v}", to, _as_in_spec(self._lookup(p, v)))
+            entry = self.c.perdure_table_entry(self.tables[p], _BASE, _ROOT_LEVEL)
+            in_spec = state["memory"]["root", p]["kind"] == "pointer"
+            in_c = entry & _POINTER_BITS == _POINTER
+            yield from _compare(f"whether process {p}'s entry is split", in_spec, in_c)
+        for f, holders in enumerate(state["holders"], 1):
+            found = self.c.perdure_frames_holders(self.frames, _first(f))
+            yield from _compare(f"how many hold frame {f}", len(holders), found)
 
 
-def _observations(machine: _Machine, state: State) -> Iterator[tuple[str, Any, Any]]:
-    """What is compared, then its value in the spec and in C."""
-    c = machine.c
-    for engine, request in state["request"].items():
-        detail = request["slot"][0] if "slot" in request else request.get("to")
-        yield f"the request of {engine}", (request["stage"], detail), machine.progress(engine)
-    for p, pages in enumerate(state["maps"], 1):
-        for v, to in enumerate(pages, 1):
-            yield f"page {v} of process {p}", to, _as_in_spec(machine.lookup(p, v))
-        entry = c.perdure_table_entry(machine.tables[p], _BASE, _ROOT_LEVEL)
-        is_split = state["memory"]["root", p]["kind"] == "pointer"
-        yield f"whether process {p}'s entry is split", is_split, entry & _POINTER_BITS == _POINTER
-    for f, holders in enumerate(state["holders"], 1):
-        found = c.perdure_frames_holders(machine.frames, _first(f))
-        yield f"how many hold frame {f}", len(holders), found
-
-
-def difference(c: ctypes.CDLL, design: str, behaviour: Sequence[State]) -> str | None:
-    """Where C first departs from the behaviour, if it does, and the steps up to there."""
-    with ExitStack() as cleanup:
-        machine = _Machine(c, design, len(behaviour[0]["maps"]), cleanup)
-        for taken, state in enumerate(behaviour):
-            machine.take(state["step"])
-            for what, specified, found in _observations(machine, state):
-                if specified != found:
-                    steps = (" ".join(map(str, s["step"])) for s in behaviour[1 : taken + 1])
-                    summary = f"after {taken} steps, {what} is {found} in C but {specified} in TLA+"
-                    return "\n".join([summary, "", *steps])
-    return None
+def follow(c: Bindings, design: str, behaviour: Sequence[State]) -> Iterator[replay.Step]:
+    machine = _Machine(c, design, len(behaviour[0]["maps"]))
+    at_first = list(machine.differences(behaviour[0]))
+    for state in behaviour[1:]:
+        machine.take(state["step"])
+        yield replay.Step(state["step"], at_first or list(machine.differences(state)))

@@ -4,35 +4,33 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from perdure.errors import BadInputError, Place, suggest
-from perdure.vm.dvm.library import PAGE_BYTES, Kind, Permission, Placement, Status
-from perdure.vm.dvm.machine import DEFAULT_MEMORY, MAX_MEMORY, MIN_MEMORY
+from perdure.vm.dvm.machine import DEFAULT_MEMORY, FIRST_PROCESS, MAX_MEMORY, MIN_MEMORY
 from perdure.vm.dvm.words import Words
+from perdure.vm.library import PAGE_BYTES, Permission
 
-FIRST_PROCESS = "main"
 MAX_CHARACTERS = 10_000_000
 MAX_PROCESSES = 256
 MAX_ACCESSES = 10_000_000
 
 PERMISSIONS = {
-    "none": Permission.NONE,
+    "none": Permission.NO_PERMISSION,
     "r": Permission.READ_ONLY,
     "rw": Permission.READ_WRITE,
     "rx": Permission.READ_EXECUTE,
 }
+#: What a scenario calls each status of types.h.
 OUTCOMES = {
-    Status.OK: "ok",
-    Status.UNMAPPED: "unmapped",
-    Status.DENIED: "denied",
-    Status.INVALID: "EINVAL",
-    Status.NO_MEMORY: "ENOMEM",
-    Status.OCCUPIED: "EEXIST",
-    Status.NO_PROCESS: "ESRCH",
+    "VM_OK": "ok",
+    "VM_UNMAPPED": "unmapped",
+    "VM_DENIED": "denied",
+    "VM_INVALID": "EINVAL",
+    "VM_NO_MEMORY": "ENOMEM",
+    "VM_OCCUPIED": "EEXIST",
+    "VM_NO_PROCESS": "ESRCH",
 }
-_STATUSES = {name.lower(): status for status, name in OUTCOMES.items()}
-_COMMANDS = (
-    *("memory", "spawn", "fork", "exit", "mmap", "munmap", "mprotect"),
-    *("read", "write", "execute"),
-)
+_EXPECTED = {outcome.lower(): outcome for outcome in OUTCOMES.values()}
+_ACCESSES = ("read", "write", "execute")
+_COMMANDS = ("memory", "spawn", "fork", "exit", "mmap", "munmap", "mprotect", *_ACCESSES)
 
 
 class Address(NamedTuple):
@@ -53,23 +51,26 @@ class Map(NamedTuple):
     region: str
     size: int
     permission: Permission
-    placement: Placement
+    placement: str  # as system.h names it
     at: Address
 
 
-class Unmap(NamedTuple):
-    address: Address
+class Range(NamedTuple):
+    start: Address
     size: int
+
+
+class Unmap(NamedTuple):
+    range: Range
 
 
 class Protect(NamedTuple):
-    address: Address
-    size: int
+    range: Range
     permission: Permission
 
 
 class Touch(NamedTuple):
-    kind: Kind
+    kind: str  # the command
     address: Address
     value: int
     size: int
@@ -87,7 +88,7 @@ class Line:
     text: str
     process: str
     action: Action
-    expected: Status | None
+    expected: str | None
     expected_value: int | None
 
 
@@ -130,8 +131,8 @@ class _Reader:
             self._memory(words)
         else:
             action = self._action(command, words, process)
-            expected = self._expectation(words, action)
-            self.scenario.lines.append(Line(place, words.text, process, action, *expected))
+            outcome, value = self._expectation(words, action)
+            self.scenario.lines.append(Line(place, words.text, process, action, outcome, value))
         words.finish()
 
     def _memory(self, words: Words) -> None:
@@ -150,10 +151,10 @@ class _Reader:
             case "mmap":
                 return self._map(words)
             case "munmap":
-                return Unmap(*self._range(words))
+                return Unmap(self._range(words))
             case "mprotect":
-                return Protect(*self._range(words), self._permission(words))
-        return self._touch(Kind[command.upper()], words)
+                return Protect(self._range(words), self._permission(words))
+        return self._touch(command, words)
 
     def _new_process(self, words: Words) -> str:
         name = words.name("a name for the process")
@@ -167,17 +168,17 @@ class _Reader:
     def _map(self, words: Words) -> Map:
         region = words.name("a name for the region")
         size, permission = words.number("a size"), self._permission(words)
-        placement, at = Placement.IDENTITY, Address(None, 0)
+        placement, at = "PLACE_IDENTITY", Address(None, 0)
         if words.accept("demand"):
-            placement = Placement.DEMAND
+            placement = "PLACE_DEMAND"
         elif words.accept("at"):
-            placement, at = Placement.FIXED, self._address(words)
+            placement, at = "PLACE_FIXED", self._address(words)
         self._sizes[region] = size
         return Map(region, size, permission, placement, at)
 
-    def _touch(self, kind: Kind, words: Words) -> Touch:
+    def _touch(self, kind: str, words: Words) -> Touch:
         address = self._address(words)
-        value = words.number("a value") if kind is Kind.WRITE and words.has_number() else 1
+        value = words.number("a value") if kind == "write" and words.has_number() else 1
         size = words.number("a size", least=1) if words.accept("over") else None
         step = words.number("a step", least=1) if size and words.accept("step") else PAGE_BYTES
         is_random = bool(size) and words.accept("random")
@@ -200,22 +201,23 @@ class _Reader:
         elif (region := words.name("an address or a region")) not in self._sizes:
             hint = suggest(region, self._sizes) if self._sizes else "make it with `mmap`"
             raise words.error(f"there is no region `{region}`", hint)
-        while sign := words.accept("+") or -words.accept("-"):
-            offset += sign * words.number("an offset")
+        while (is_added := words.accept("+")) or words.accept("-"):
+            distance = words.number("an offset")
+            offset += distance if is_added else -distance
         return Address(region, offset)
 
-    def _range(self, words: Words) -> tuple[Address, int]:
+    def _range(self, words: Words) -> Range:
         """With no size, the rest of the region."""
         address = self._address(words)
         if address.region and not words.has_number():
             rest = self._sizes[address.region] - address.offset
             if address.offset >= 0 and rest > 0:
-                return address, rest
-        return address, words.number("a size")
+                return Range(address, rest)
+        return Range(address, words.number("a size"))
 
-    def _expectation(self, words: Words, action: Action) -> tuple[Status | None, int | None]:
+    def _expectation(self, words: Words, action: Action) -> tuple[str | None, int | None]:
         if not words.accept("expect"):
             return None, None
-        if words.has_number() and isinstance(action, Touch) and action.kind is Kind.READ:
-            return Status.OK, words.number("a value")
-        return _STATUSES[words.keyword("an outcome", _STATUSES)], None
+        if words.has_number() and isinstance(action, Touch) and action.kind == "read":
+            return "ok", words.number("a value")
+        return _EXPECTED[words.keyword("an outcome", _EXPECTED)], None

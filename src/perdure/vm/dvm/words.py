@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Collection
 from fractions import Fraction
-from typing import NamedTuple
 
 from perdure.errors import BadInputError, Place, suggest
 
@@ -20,12 +19,6 @@ _UNITS = "bkmgt"
 _LONGEST_NUMBER = 40  # characters
 
 
-class _Word(NamedTuple):
-    text: str
-    column: int
-    match: re.Match[str]
-
-
 class Words:
     """Reads a line from left to right. Keywords and units may be in any case."""
 
@@ -34,20 +27,20 @@ class Words:
         self.text = " ".join(code.split())
         self._place = place
         self._end = len(code) + 1
-        self._words = [_Word(match[0], match.start() + 1, match) for match in _WORD.finditer(code)]
+        self._words = list(_WORD.finditer(code))
         self._next = 0
 
     def peek(self, ahead: int = 0) -> str:
         """A coming word in lower case, or an empty string."""
         index = self._next + ahead
-        return self._words[index].text.lower() if index < len(self._words) else ""
+        return self._words[index][0].lower() if index < len(self._words) else ""
 
     def has_number(self) -> bool:
         return self.peek()[:1].isdigit()
 
     def accept(self, keyword: str) -> bool:
-        found = self.peek() == keyword
-        self._next += found
+        if found := self.peek() == keyword:
+            self._next += 1
         return found
 
     def keyword(self, what: str, choices: Collection[str]) -> str:
@@ -57,16 +50,16 @@ class Words:
         return word
 
     def name(self, what: str) -> str:
-        return self._take(what, "name").text
+        return self._take(what, "name")[0]
 
     def number(self, what: str, least: int = 0, most: int = 2**64 - 1) -> int:
         word = self._take(what, "number", "write a number as 4096, 0x1000, 4K or 1.5G")
-        digits = word.match["number"].replace("_", "").lower()
+        digits = word["number"].replace("_", "").lower()
         if len(digits) > _LONGEST_NUMBER or digits == "0x":
             raise self.error(f"{what} must have from 1 to {_LONGEST_NUMBER} digits")
         value = Fraction(int(digits, 16) if digits.startswith("0x") else digits)
-        value *= 1024 ** _UNITS.index((word.match["unit"] or "b")[0].lower())
-        if value.denominator != 1 and not word.match["unit"]:
+        value *= 1024 ** _UNITS.index((word["unit"] or "b")[0].lower())
+        if value.denominator != 1 and not word["unit"]:
             raise self.error(f"{what} must be a whole number")
         whole: int = math.ceil(value)
         if not least <= whole <= most:
@@ -79,11 +72,11 @@ class Words:
 
     def error(self, cause: str, hint: str | None = None) -> BadInputError:
         """About the word just read."""
-        column = self._words[self._next - 1].column
+        column = self._words[self._next - 1].start() + 1
         return BadInputError(cause, self._place._replace(column=column), hint)
 
-    def _take(self, what: str, group: str, hint: str | None = None) -> _Word:
-        if not (self.peek() and self._words[self._next].match[group]):
+    def _take(self, what: str, group: str, hint: str | None = None) -> re.Match[str]:
+        if not (self.peek() and self._words[self._next][group]):
             raise self._expected(what, hint)
         self._next += 1
         return self._words[self._next - 1]
@@ -92,6 +85,6 @@ class Words:
         found, column = "the end of the line", self._end
         if self.peek():
             word = self._words[self._next]
-            found, column = f"`{repr(word.text[:_LONGEST_NUMBER])[1:-1]}`", word.column
+            found, column = f"`{repr(word[0][:_LONGEST_NUMBER])[1:-1]}`", word.start() + 1
         cause = f"expected {what}, but found {found}"
         return BadInputError(cause, self._place._replace(column=column), hint)

@@ -2,38 +2,38 @@
 
 import random
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from ctypes import c_uint32, c_uint64
+from itertools import product
 
 from perdure.errors import BadInputError
+from perdure.native.bindings import Bindings, Data
 from perdure.report.tabular import Cell, Chart, Column, Table
-from perdure.vm.dvm.library import Status
-from perdure.vm.paging import library
-from perdure.vm.paging.library import Block, Library
+from perdure.vm import library
 from perdure.vm.paging.trace import Trace
 
 _COUNTED = ("faults", "calls", "waits", "cleared", "copied", "remapped")
 _PRESSURE_FRAMES = 1024
 
+Block = Data  # a pointer to a struct perdure_block
+
 
 class Heap:
     """With a kernel, it is in user mode, and the kernel catches up after each allocation."""
 
-    def __init__(self, c: Library, handle: int, kernel: int | None = None) -> None:
-        self.c, self.handle, self.kernel = c, handle, kernel
+    def __init__(self, c: Bindings, created: Data, kernel: Data = None) -> None:
+        self.c, self.handle, self.kernel = c, c.own("heap", created, needs=kernel), kernel
         self.peak = 0
 
-    def _done(self, status: Status) -> None:
-        if status is not Status.OK:
+    def _done(self, status: int) -> None:
+        if status != self.c.PERDURE_VM_OK:
             raise BadInputError("the heap ran out of frames", hint="give more with --frames")
         if self.kernel:
             self.c.perdure_user_serve(self.kernel)
         self.peak = max(self.peak, self.counts().held)
 
     def allocate(self, pages: int, count: int = 1) -> list[Block]:
-        blocks = (Block * count)()
+        blocks = self.c.ffi.new("struct perdure_block[]", count)
         self._done(self.c.perdure_heap_allocate(self.handle, pages, blocks, count))
-        return list(blocks)
+        return [self.c.struct("block", page=block.page, count=block.count) for block in blocks]
 
     def resize(self, block: Block, pages: int) -> None:
         self._done(self.c.perdure_heap_resize(self.handle, block, pages))
@@ -48,35 +48,33 @@ class Heap:
         self._done(self.c.perdure_heap_write(self.handle, page, count, value))
 
     def read(self, page: int) -> int:
-        value = c_uint64()
+        value = self.c.ffi.new("uint64_t *")
         self._done(self.c.perdure_heap_read(self.handle, page, value))
-        return value.value
+        return int(value[0])
 
     def filled(self, pages: int) -> Block:
         (block,) = self.allocate(pages)
         self.write(block.page, pages)
         return block
 
-    def counts(self) -> library.HeapCounts:
-        counts: library.HeapCounts = self.c.perdure_heap_counts(self.handle)
-        return counts
+    def counts(self) -> Data:
+        return self.c.perdure_heap_counts(self.handle)
 
 
-@contextmanager
-def _in_user_mode(c: Library, kernel: int, guarantee: int, batch: int) -> Iterator[Heap]:
-    made = c.perdure_heap_in_user_mode(kernel, guarantee, batch)
-    with library.owning(made, c.perdure_heap_destroy) as handle:
-        yield Heap(c, handle, kernel)
+def _in_user_mode(c: Bindings, kernel: Data, guarantee: int, batch: int) -> Heap:
+    return Heap(c, c.perdure_heap_in_user_mode(kernel, guarantee, batch), kernel)
 
 
-@contextmanager
-def both_heaps(c: Library, frames: int, batch: int) -> Iterator[dict[str, Heap]]:
-    with (
-        library.owning(c.perdure_heap_on_demand(frames), c.perdure_heap_destroy) as demand,
-        library.owning(c.perdure_user_create(frames), c.perdure_user_destroy) as kernel,
-        _in_user_mode(c, kernel, frames, batch) as user,
-    ):
-        yield {"demand": Heap(c, demand), "user": user}
+def both_heaps(c: Bindings, frames: int, batch: int) -> dict[str, Heap]:
+    return {
+        "demand": Heap(c, c.perdure_heap_on_demand(frames)),
+        "user": _in_user_mode(c, c.create("user", frames), frames, batch),
+    }
+
+
+def spawn_without_handler(c: Bindings, kernel: Data, guarantee: int) -> None:
+    """Adds a process that ignores pressure."""
+    c.perdure_user_spawn(kernel, guarantee, c.ffi.NULL, c.ffi.NULL, c.ffi.new("uint32_t *"))
 
 
 def _churn(heap: Heap, rng: random.Random) -> None:
@@ -101,7 +99,8 @@ def _swaps(heap: Heap, rng: random.Random) -> None:
     """Pairs among eight buffers of 1 MB exchange their contents."""
     buffers = [heap.filled(256) for _ in range(8)]
     for _ in range(100):
-        heap.swap(*rng.sample(buffers, 2))
+        a, b = rng.sample(buffers, 2)
+        heap.swap(a, b)
 
 
 def _batch(heap: Heap, _: random.Random) -> None:
@@ -132,20 +131,12 @@ def _rows(workload: str, heaps: dict[str, Heap]) -> Iterator[Sequence[Cell]]:
 
 
 def _comparison(rows: Sequence[Sequence[Cell]]) -> Table:
+    costs = ["waits", "cleared", "copied"]
     return Table(
         "Demand paging and user-mode page management",
         [Column("workload"), Column("heap"), *map(Column, (*_COUNTED, "peak_frames"))],
         rows,
-        [
-            Chart(
-                "workload",
-                ["waits", "cleared", "copied"],
-                "bars",
-                "count",
-                log_y=True,
-                under="heap",
-            )
-        ],
+        [Chart("workload", costs, "bars", "count", log_y=True, under="heap")],
         ["Calls and waits are for the kernel. Cleared, copied and remapped count pages."],
     )
 
@@ -153,10 +144,10 @@ def _comparison(rows: Sequence[Sequence[Cell]]) -> Table:
 def workload_table(names: Sequence[str], frames: int, batch: int, seed: int) -> Table:
     rows: list[Sequence[Cell]] = []
     for name in names:
-        with both_heaps(library.load(), frames, batch) as heaps:
-            for heap in heaps.values():
-                WORKLOADS[name](heap, random.Random(seed))
-            rows += _rows(name, heaps)
+        heaps = both_heaps(library.loaded(), frames, batch)
+        for heap in heaps.values():
+            WORKLOADS[name](heap, random.Random(seed))
+        rows += _rows(name, heaps)
     return _comparison(rows)
 
 
@@ -164,35 +155,33 @@ def trace_table(trace: Trace, frames: int, batch: int, block: int) -> Table:
     """A trace names no allocations, so each aligned block is allocated at its first touch."""
     seen: set[int] = set()
     starts: dict[int, list[int]] = {}  # of each block, in each heap
-    with both_heaps(library.load(), frames, batch) as heaps:
-        for pages in trace:
-            for page in [page for page in dict.fromkeys(pages) if page not in seen]:
-                seen.add(page)
-                number, offset = divmod(page, block)
-                if number not in starts:
-                    starts[number] = [heap.allocate(block)[0].page for heap in heaps.values()]
-                for heap, start in zip(heaps.values(), starts[number], strict=True):
-                    heap.write(start + offset, 1)
-        return _comparison(list(_rows(trace.name, heaps)))
+    heaps = both_heaps(library.loaded(), frames, batch)
+    for pages in trace:
+        for page in [page for page in dict.fromkeys(pages) if page not in seen]:
+            seen.add(page)
+            number, offset = divmod(page, block)
+            if number not in starts:
+                starts[number] = [heap.allocate(block)[0].page for heap in heaps.values()]
+            for heap, start in zip(heaps.values(), starts[number], strict=True):
+                heap.write(start + offset, 1)
+    return _comparison(list(_rows(trace.name, heaps)))
 
 
 def _under_pressure(hog: str, needed: int) -> Sequence[Cell]:
-    c, frames = library.load(), _PRESSURE_FRAMES
-    with ExitStack() as stack:
-        made = c.perdure_user_create(frames)
-        kernel = stack.enter_context(library.owning(made, c.perdure_user_destroy))
-        if hog == "answers":
-            heap = stack.enter_context(_in_user_mode(c, kernel, 0, 0))
-            heap.free(heap.filled(frames))
-        else:
-            c.perdure_user_spawn(kernel, 0, None, None, c_uint32())
-            c.perdure_user_request(kernel, 0, frames)
-            c.perdure_user_serve(kernel)
-        newcomer = stack.enter_context(_in_user_mode(c, kernel, needed, 0))
-        newcomer.filled(needed)
-        counts = c.perdure_user_counts(kernel, 0)
-        returned = frames - counts.held - counts.revoked
-        return hog, needed, counts.signals, returned, counts.revoked, newcomer.counts().cleared
+    c, frames = library.loaded(), _PRESSURE_FRAMES
+    kernel = c.create("user", frames)
+    if hog == "answers":
+        heap = _in_user_mode(c, kernel, guarantee=0, batch=0)
+        heap.free(heap.filled(frames))
+    else:
+        spawn_without_handler(c, kernel, guarantee=0)
+        c.perdure_user_request(kernel, 0, frames)
+        c.perdure_user_serve(kernel)
+    newcomer = _in_user_mode(c, kernel, guarantee=needed, batch=0)
+    newcomer.filled(needed)
+    counts = c.perdure_user_counts(kernel, 0)
+    returned = frames - counts.held - counts.revoked
+    return hog, needed, counts.signals, returned, counts.revoked, newcomer.counts().cleared
 
 
 def pressure_table() -> Table:
@@ -200,6 +189,6 @@ def pressure_table() -> Table:
     return Table(
         f"One process has all {_PRESSURE_FRAMES:,} frames in its cache, and another needs some",
         list(map(Column, ("hog", "needed", "signals", "returned", "revoked", "cleared"))),
-        [_under_pressure(hog, needed) for hog in ("answers", "ignores") for needed in needs],
+        [_under_pressure(hog, needed) for hog, needed in product(("answers", "ignores"), needs)],
         [Chart("hog", ["returned", "revoked"], "bars", "frames", under="needed")],
     )

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from perdure import reading
 from perdure.errors import BadInputError, Place, suggest
-from perdure.vm.dvm.library import PAGE_BYTES, PAGE_LIMIT
-from perdure.vm.paging.library import MAX_COLORS
+from perdure.vm.library import MAX_COLORS, PAGE_BYTES, PAGE_LIMIT
 
 MAX_NAMED_COLORS = MAX_COLORS - 2  # one is for pages with no color, and one for the scrambler
 _MAX_CHARACTERS = 100_000
@@ -141,15 +141,8 @@ class _Reader:
 
 
 def load(path: Path, memory: Memory) -> list[Color]:
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(_MAX_CHARACTERS + 1)
-    except OSError as error:
-        raise BadInputError(f"cannot read it: {error.strerror}", Place(str(path))) from error
-    if len(text) > _MAX_CHARACTERS:
-        raise BadInputError(f"it has over {_MAX_CHARACTERS:,} characters", Place(str(path)))
     reader = _Reader(memory)
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(reading.text(path, _MAX_CHARACTERS).split("\n"), 1):
         try:
             if words := _COMMENT.sub("", line).strip().upper().split(maxsplit=2):
                 if not "".join(words).replace("\t", "").isprintable():

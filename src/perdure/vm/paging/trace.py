@@ -1,6 +1,5 @@
 """Memory traces, read a piece at a time. refimpl/vm/paging/trace.c parses the lines."""
 
-import contextlib
 import gzip
 import io
 import re
@@ -9,10 +8,14 @@ import zlib
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
+from perdure import reading
 from perdure.errors import BadInputError, Place
-from perdure.vm.paging import library
-from perdure.vm.paging.library import Pages
+from perdure.native.bindings import Bindings, Data
+from perdure.vm import library
+
+Pages: TypeAlias = "array[int]"  # of uint64_t
 
 _PIECE = 1 << 17  # characters; also the longest line that is sure to be read
 _GZIP_START = b"\x1f"
@@ -20,20 +23,23 @@ _GZIP_START = b"\x1f"
 _HEXADECIMAL_LINE = re.compile(r"^[ \t]*(0[0-9]|[0-9]*[a-f])[0-9a-f]*[ \t]*$", re.I | re.M)
 
 _FORMS = "a line is an address such as `0x7ffd1000`, or lackey's ` L 04a16de0,8`"
+_LOG_FILE = "valgrind's --log-file keeps a program's output apart"
+_RADIX = "if addresses without 0x are hexadecimal, give --radix 16"
+#: The cause and the hint, for each fault of trace.h.
 _FAULTS = {
-    1: ("not a memory access", f"{_FORMS}; valgrind's --log-file keeps a program's output apart"),
-    2: ("not a decimal address", "if addresses without 0x are hexadecimal, give --radix 16"),
-    3: ("the address is not hexadecimal", _FORMS),
-    4: ("the address does not fit in 64 bits", None),
-    5: ("expected a comma, then a size of at most 4096 bytes", _FORMS),
-    6: ("unexpected text after the access", _FORMS),
+    "TRACE_NOT_AN_ACCESS": ("not a memory access", f"{_FORMS}; {_LOG_FILE}"),
+    "TRACE_NOT_DECIMAL": ("not a decimal address", _RADIX),
+    "TRACE_BAD_ADDRESS": ("the address is not hexadecimal", _FORMS),
+    "TRACE_ADDRESS_TOO_LARGE": ("the address does not fit in 64 bits", None),
+    "TRACE_BAD_SIZE": ("expected a comma, then a size of at most {most} bytes", _FORMS),
+    "TRACE_TRAILING_TEXT": ("unexpected text after the access", _FORMS),
 }
 
 
 @dataclass(frozen=True)
 class Trace:
     path: str  # or "-" for standard input
-    page_bytes: int = 4096
+    page_bytes: int = library.PAGE_BYTES
     data_only: bool = False
     radix: int | None = None  # of addresses without 0x; by default, as the first ones suggest
 
@@ -43,24 +49,18 @@ class Trace:
 
     def __iter__(self) -> Iterator[Pages]:
         """The pages that it touches, in order, some thousands at a time."""
-        try:
-            with self._opened() as text:
-                yield from self._parse(text)
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise BadInputError(f"damaged gzip data: {error}", Place(self.name)) from error
-        except OSError as error:
-            raise BadInputError(f"cannot read it: {error.strerror}", Place(self.name)) from error
-
-    @contextlib.contextmanager
-    def _opened(self) -> Iterator[io.TextIOBase]:
         is_file = self.path != "-"
-        with open(self.path if is_file else 0, "rb", closefd=is_file) as raw:
+        source = self.path if is_file else 0
+        with reading.blaming(self.name), open(source, "rb", closefd=is_file) as raw:
             data = gzip.GzipFile(fileobj=raw) if raw.peek().startswith(_GZIP_START) else raw
-            yield io.TextIOWrapper(data, "utf-8-sig", errors="replace")
+            try:
+                yield from self._parse(io.TextIOWrapper(data, "utf-8-sig", errors="replace"))
+            except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+                raise BadInputError(f"damaged gzip data: {error}", Place(self.name)) from error
 
     def _parse(self, text: io.TextIOBase) -> Iterator[Pages]:
-        parse = library.load().perdure_trace_parse
-        form = library.TraceFormat(self.page_bytes.bit_length() - 1, 0, self.data_only)
+        c, page_bits = library.loaded(), self.page_bytes.bit_length() - 1
+        form = c.struct("trace_format", page_bits=page_bits, data_only=self.data_only)
         room = array("Q", bytes(8 * (_PIECE + 1)))  # a page takes two characters or more
         lines = accesses = decimals = 0
         while piece := text.read(_PIECE):
@@ -72,14 +72,14 @@ class Trace:
             if not accesses:
                 form.radix = self.radix or (16 if _HEXADECIMAL_LINE.search(piece) else 10)
             encoded = piece.encode()
-            parsed = parse(form, encoded, len(encoded), library.span(room)[0])
+            parsed = c.perdure_trace_parse(form, encoded, len(encoded), in_c(c, room))
             if parsed.fault:
-                cause, hint = _FAULTS[parsed.fault]
+                cause, hint = _FAULTS[c.enumerator("trace_fault", parsed.fault)]
+                cause = cause.format(most=c.PERDURE_TRACE_MAX_SIZE)
                 line = piece.split("\n")[parsed.lines].strip()
-                shown = repr(line[:60] + "..." * (len(line) > 60))
-                raise BadInputError(
-                    f"{cause}: {shown}", Place(self.name, lines + parsed.lines + 1), hint
-                )
+                shown = line if len(line) <= 60 else f"{line[:60]}..."
+                place = Place(self.name, lines + parsed.lines + 1)
+                raise BadInputError(f"{cause}: {shown!r}", place, hint)
             lines += parsed.lines
             accesses += parsed.pages
             decimals += parsed.decimals
@@ -90,6 +90,18 @@ class Trace:
         if decimals and not self.radix:
             note = "addresses without 0x were read as decimal; --radix 16 reads them as hexadecimal"
             print(f"{self.name}: note: {note}", file=sys.stderr)
+
+
+def in_c(c: Bindings, pages: Pages) -> Data:
+    """The same memory, and no copy."""
+    return c.ffi.from_buffer("uint64_t[]", pages)
+
+
+def within_limit(c: Bindings, status: int) -> None:
+    """For the status of giving pages to a curve or a pager."""
+    if status == c.PERDURE_VM_NO_MEMORY:
+        raise BadInputError(f"the trace has more than {c.PERDURE_MAX_PAGES:,} distinct pages")
+    assert status == c.PERDURE_VM_OK, status
 
 
 def windows(trace: Iterable[Pages], length: int) -> Iterator[Pages]:

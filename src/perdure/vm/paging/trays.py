@@ -3,17 +3,17 @@
 import random
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from ctypes import c_uint32, c_uint64
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from perdure.errors import BadInputError
+from perdure.native.bindings import Bindings
+from perdure.report.english import counted
 from perdure.report.tabular import Cell, Chart, Column, Table
-from perdure.vm.dvm.library import PAGE_BYTES
-from perdure.vm.paging import library
+from perdure.vm import library
+from perdure.vm.library import PAGE_BYTES
 from perdure.vm.paging.intents import Color, Memory
-from perdure.vm.paging.library import Library, Pages
-from perdure.vm.paging.trace import Trace, windows
+from perdure.vm.paging.trace import Pages, Trace, in_c, windows
 
 KERNELS = ("trays", "sequential", "interleaved")
 
@@ -27,19 +27,37 @@ def _mask(trays: Iterable[int]) -> int:
     return sum(1 << tray for tray in trays)
 
 
-@dataclass(frozen=True)
+class Counts(NamedTuple):
+    faults: int
+    evictions: int
+    held: list[list[int]]  # frames, by tray and then by color
+
+
 class Machine:
-    c: Library
-    handle: int
-    memory: Memory
+    def __init__(
+        self, c: Bindings, memory: Memory, kernel: str = "trays", colors: Sequence[Color] = ()
+    ) -> None:
+        """The colors are numbered from 1."""
+        config = c.struct(
+            "trays_config", trays=memory.trays, frames_per_tray=memory.frames_per_tray
+        )
+        config.kernel = c.constant("TRAYS_PACKED" if kernel == "trays" else f"TRAYS_{kernel}")
+        for number, color in enumerate(colors, 1):
+            encoded = config.colors[number]
+            encoded.trays, encoded.capacity = _mask(color.trays), color.capacity
+            encoded.intensity = 0 if color.intensity is None else color.intensity + 1
+            encoded.limit = color.limit
+        config.colors[_SCRAMBLER].intensity = 2**32 - 1
+        self.c, self.memory, self.handle = c, memory, c.create("trays", config)
+        self.refused = 0  # writes, so far
 
     def spawn(self) -> int:
         return int(self.c.perdure_trays_spawn(self.handle))
 
     def fork(self, parent: int) -> int:
-        child = c_uint32()
+        child = self.c.ffi.new("uint32_t *")
         self.c.perdure_trays_fork(self.handle, parent, child)
-        return child.value
+        return int(child[0])
 
     def color(self, process: int, pages: range, color: int) -> None:
         self.c.perdure_trays_color(self.handle, process, pages.start, len(pages), color)
@@ -47,16 +65,17 @@ class Machine:
     def memnice(self, process: int, trays: Iterable[int]) -> None:
         self.c.perdure_trays_memnice(self.handle, process, _mask(trays))
 
-    def touch(self, process: int, pages: Iterable[int]) -> tuple[int, int]:
-        """How many ranks the writes reached, and how many writes were refused."""
-        batch, ranks = array("Q", pages), c_uint64()
-        refused = self.c.perdure_trays_touch(self.handle, process, *library.span(batch), ranks)
-        return ranks.value.bit_count(), refused
+    def touch(self, process: int, pages: Iterable[int]) -> int:
+        """Writes to each, and returns how many ranks that reached."""
+        batch, ranks = in_c(self.c, array("Q", pages)), self.c.ffi.new("uint64_t *")
+        self.refused += self.c.perdure_trays_touch(self.handle, process, batch, len(batch), ranks)
+        return int(ranks[0]).bit_count()
 
-    def counts(self) -> library.TraysCounts:
-        counts = library.TraysCounts()
+    def counts(self) -> Counts:
+        counts = self.c.struct("trays_counts")
         self.c.perdure_trays_counts(self.handle, counts)
-        return counts
+        held = [list(counts.held[tray]) for tray in range(self.memory.trays)]
+        return Counts(counts.faults, counts.evictions, held)
 
     def scramble(self, percent: int, seed: int) -> None:
         """Section 8: fills memory, then frees chunks at random until so much is still held."""
@@ -70,30 +89,16 @@ class Machine:
             self.c.perdure_vm_unmap(vm, scrambler, page * PAGE_BYTES, size * PAGE_BYTES)
 
 
-@contextmanager
-def booted(
-    c: Library, memory: Memory, kernel: str = "trays", colors: Sequence[Color] = ()
-) -> Iterator[Machine]:
-    """The colors are numbered from 1."""
-    config = library.TraysConfig(KERNELS.index(kernel), memory.trays, memory.frames_per_tray)
-    for number, color in enumerate(colors, 1):
-        intensity = 0 if color.intensity is None else color.intensity + 1
-        config.colors[number] = (_mask(color.trays), intensity, color.capacity, color.limit)
-    config.colors[_SCRAMBLER].intensity = 2**32 - 1
-    with library.owning(c.perdure_trays_create(config), c.perdure_trays_destroy) as handle:
-        yield Machine(c, handle, memory)
-
-
 def staged_table(memory: Memory, scrambled: int, seed: int) -> Table:
     """Section 8.1: each stage allocates one rank's worth more, and uses all that it has."""
     stages = range(1, max(memory.trays * (100 - scrambled) // 100, 1) + 1)
     columns = []
     for kernel in KERNELS:
-        with booted(library.load(), memory, kernel) as machine:
-            machine.scramble(scrambled, seed)
-            process = machine.spawn()
-            sizes = (stage * memory.frames_per_tray for stage in stages)
-            columns.append([machine.touch(process, range(size))[0] for size in sizes])
+        machine = Machine(library.loaded(), memory, kernel)
+        machine.scramble(scrambled, seed)
+        process = machine.spawn()
+        sizes = (stage * memory.frames_per_tray for stage in stages)
+        columns.append([machine.touch(process, range(size)) for size in sizes])
     return Table(
         f"Active ranks of {memory.trays}, with {scrambled}% of memory held by the scrambler",
         [Column("stage"), *map(Column, KERNELS)],
@@ -109,14 +114,14 @@ def memnice_table(memory: Memory) -> Table:
     share = max(memory.frames * 7 // 16 // _COMPILERS, 1)
     columns = []
     for limit in limits:
-        with booted(library.load(), memory) as machine:
-            make, free = machine.spawn(), [memory.frames]
-            machine.memnice(make, range(limit))
-            for _ in range(_COMPILERS):
-                machine.touch(machine.fork(make), range(share))
-                free.append(memory.frames - sum(map(sum, machine.counts().held)))
-            columns.append(free)
-    keys = [f"{limit}_tray" + "s" * (limit > 1) for limit in limits]
+        machine = Machine(library.loaded(), memory)
+        make, free = machine.spawn(), [memory.frames]
+        machine.memnice(make, range(limit))
+        for _ in range(_COMPILERS):
+            machine.touch(machine.fork(make), range(share))
+            free.append(memory.frames - sum(map(sum, machine.counts().held)))
+        columns.append(free)
+    keys = [counted(limit, "tray").replace(" ", "_") for limit in limits]
     return Table(
         f"Free frames during a build under memnice; a tray has {memory.frames_per_tray:,}",
         [Column("compilers"), *map(Column, keys)],
@@ -173,23 +178,19 @@ class Guided:
         return process
 
     def _table(self, name: str, trace: Iterable[Pages]) -> Table:
-        with ExitStack() as stack:
-            boots = (booted(library.load(), self.memory, kernel, self.colors) for kernel in KERNELS)
-            machines = [stack.enter_context(boot) for boot in boots]
-            processes = [self._start(machine) for machine in machines]
-            active, samples, refused = [0] * len(machines), 0, 0
-            for pages in windows(trace, self.window):
-                results = [m.touch(p, pages) for m, p in zip(machines, processes, strict=True)]
-                active = [sum_ + ranks for sum_, (ranks, _) in zip(active, results, strict=True)]
-                samples += 1
-                refused += results[0][1]
-            counts = [machine.counts() for machine in machines]
-        rows: list[Sequence[Cell]] = [
-            (kernel, ranks / samples, each.faults - self.memory.frames, each.evictions)
-            for kernel, ranks, each in zip(KERNELS, active, counts, strict=True)
-        ]
-        notes = list(self._placement(counts[0]))
-        if refused:
+        machines = {k: Machine(library.loaded(), self.memory, k, self.colors) for k in KERNELS}
+        processes = {kernel: self._start(machine) for kernel, machine in machines.items()}
+        active, samples = dict.fromkeys(KERNELS, 0), 0
+        for pages in windows(trace, self.window):
+            samples += 1
+            for kernel, machine in machines.items():
+                active[kernel] += machine.touch(processes[kernel], pages)
+        rows: list[Sequence[Cell]] = []
+        for kernel, machine in machines.items():
+            faults, evictions, _ = machine.counts()
+            rows.append([kernel, active[kernel] / samples, faults - self.memory.frames, evictions])
+        notes = list(self._placement(machines["trays"].counts()))
+        if refused := machines["trays"].refused:
             notes.append(f"Accesses refused as outside a process's address space: {refused:,}.")
         ranks_column = Column("active_ranks", format="{:.2f}".format)
         return Table(
@@ -200,7 +201,7 @@ class Guided:
             notes,
         )
 
-    def _placement(self, counts: library.TraysCounts) -> Iterator[str]:
+    def _placement(self, counts: Counts) -> Iterator[str]:
         for number, name in enumerate(["No color", *(color.name for color in self.colors)]):
             held = [(tray, frames[number]) for tray, frames in enumerate(counts.held)]
             if places := [f"{frames:,} in tray {tray}" for tray, frames in held if frames]:
