@@ -10,10 +10,16 @@ from click.testing import CliRunner
 
 from perdure.cli import setup
 from perdure.errors import NoAnswerError
-from perdure.tools import apt, catalog, install
+from perdure.tools import apt, catalog, coq, install, unpack
 
 ESSENTIALS = "apt-get apt-config dpkg dpkg-deb env sh tar rm"
 LOADER = '#!/bin/sh\nshift 2\nexec "$@"\n'
+COQ = {
+    "usr/bin/coqc": '#!/bin/sh\necho "version 8.18.0\nCOQLIB=$COQLIB"',
+    "usr/lib/ocaml/coq/theories/Init/Prelude.vo": "",
+    "usr/lib/ocaml/coq/user-contrib/stdpp/prelude.vo": "",
+    "usr/lib/ocaml/coq/user-contrib/iris/prelude/prelude.vo": "",
+}
 SUITES = {  # label, suite: the version of herd7 there
     ("Debian", "bookworm"): None,
     ("Debian", "testing"): "7.58",
@@ -45,7 +51,8 @@ def package(archive, name, version, files):
     for path, text in {"DEBIAN/control": control, **files}.items():
         put(tree / path, text)
     (tree / "DEBIAN").chmod(0o755)
-    run("dpkg-deb", "--build", "-Zgzip", tree, deb)
+    if not deb.exists():  # suites share it
+        run("dpkg-deb", "--build", "-Zgzip", tree, deb)
     digest, size = hashlib.sha256(deb.read_bytes()).hexdigest(), deb.stat().st_size
     return f"{control}Filename: {deb.name}\nSize: {size}\nSHA256: {digest}\n\n"
 
@@ -66,6 +73,9 @@ def archives(tmp_path_factory):
         if version:
             herd7 = {"usr/bin/herd7": f"#!/bin/sh\necho '{version}, Rev: exported'"}
             index += package(archive, "herdtools7", version, herd7)
+        if suite == "noble":
+            for name in unpack.COQ_PACKAGES:
+                index += package(archive, name, "8.18", COQ if name == "coq" else {})
         label = "Debian" if owner == "Impostor" else owner
         release = f"Label: {label}\nSuite: {suite}\nDate: Mon, 01 Jan 2024 00:00:00 UTC\nSHA256:\n"
         folder = archive / "dists" / suite
@@ -115,7 +125,8 @@ def not_keyrings(_, names):
 
 
 def set_up(*names):
-    return CliRunner().invoke(setup.command, ["--yes", *names], catch_exceptions=False)
+    done = CliRunner().invoke(setup.command, ["--yes", *names])
+    assert done.exception is None, done.output
 
 
 DEBIAN = "deb {top}/Debian/pub bookworm main"
@@ -169,6 +180,15 @@ def test_herd7_from_opam(machine, tmp_path):
     set_up("herd7")
     assert catalog.HERD7.version() == "7.58"
     assert "install --yes herdtools7>=7.58" in (tmp_path / "calls").read_text()
+
+
+def test_coq_on_ubuntu_22_04(with_sources, machine, monkeypatch, request):
+    request.addfinalizer(coq.toolchain.cache_clear)
+    with_sources("sources.list", JAMMY)
+    put(machine / "coqc", "#!/bin/sh\necho version 8.15.0")
+    monkeypatch.setattr(apt, "_can_install", lambda: False)
+    set_up("coqc")
+    assert catalog.COQC.version() == "8.18.0"
 
 
 def test_a_failure_of_apt_stops_no_download(with_sources, monkeypatch):

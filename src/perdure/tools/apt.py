@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -13,12 +13,6 @@ from perdure.tools import process
 
 _SECONDS = 900
 KEYRINGS = Path("/usr/share/keyrings")
-
-#: By the label that an archive gives itself: its keyring, and a suite that has herd7.
-_NEWER_SUITES = {
-    "Debian": ("debian-archive-keyring.gpg", "testing main"),
-    "Ubuntu": ("ubuntu-archive-keyring.gpg", "resolute main universe"),
-}
 
 # The system's hooks act on the system's state, and its lists of icons and translations are large.
 _PRIVATE = """
@@ -81,13 +75,14 @@ class Archive:
     def _output(self, *arguments: str) -> str:
         return process.output([*self._apt, *arguments], timeout=_SECONDS, cwd=self._folder)
 
-    def newer_sources(self) -> list[str]:
-        """A newer suite on each of the distribution's mirrors, whatever its address looks like."""
+    def mirrors_with(self, suites: Mapping[str, str]) -> list[str]:
+        """Sources for another suite, on each mirror whose archive has that suite's label."""
         sources = []
-        for label, (keyring, suite) in _NEWER_SUITES.items():
+        for label, suite in suites.items():
+            keyring = KEYRINGS / f"{label.lower()}-archive-keyring.gpg"
             mirrors = self._output("indextargets", "--format", "$(REPO_URI)", f"Label: {label}")
             for mirror in dict.fromkeys(mirrors.split()):
-                sources.append(f"deb [signed-by={KEYRINGS / keyring}] {mirror} {suite}")
+                sources.append(f"deb [signed-by={keyring}] {mirror} {suite}")
         return sources
 
     def unpack(self, packages: Sequence[str], root: Path) -> None:

@@ -152,7 +152,8 @@ HERD7 = Program(
     (),
     "-version",
     minimum="7.58",
-    by_hand="install opam, then run `opam init` and `perdure setup herd7`",
+    by_hand="install opam, run `opam init`, and try again; or set PERDURE_HERD7_SOURCE to a line of"
+    " sources.list that has herdtools7 7.58 or later",
 )
 COQC = Program(
     "coqc",
@@ -160,7 +161,7 @@ COQC = Program(
     "PERDURE_COQC",
     ("coq libcoq-stdpp libcoq-iris",),
     minimum="8.16",
-    by_hand="install coq.8.20.1 and coq-iris.4.3.0 with opam, as docs/setup.md describes",
+    by_hand="install Coq 8.16 to 8.20 and coq-iris with opam, as the README of Iris describes",
 )
 OCAMLOPT = Program("ocamlopt", "the Coq engine", "PERDURE_OCAMLOPT", ("ocaml",), "-version")
 PMEM2 = Header("libpmem2", "MOD", "PERDURE_LIBPMEM2_H", ("libpmem2-dev",))

@@ -15,8 +15,8 @@ _first_read: dict[Path, str] = {}
 
 
 def _files(folder: Path, suffixes: Sequence[str]) -> Iterator[Path]:
-    for path in folder.rglob("[!.]*"):
-        if path.suffix in suffixes and path.is_file():
+    for path in inputs.files([folder]):
+        if path.suffix in suffixes and not path.name.startswith("."):
             yield path
 
 
