@@ -23,12 +23,13 @@ enum {
 };
 
 /* Kept across a server's runs. Two blocks that share a slot share their audits. */
-static struct audits {
+struct audits {
     uint32_t steps;
     bool has_suspects, has_recovered;
     uint8_t of_context[1 << SLOT_BITS];
     bool is_suspect[1 << SLOT_BITS];
-} * audits;
+};
+static struct audits *audits;
 
 struct range {
     uintptr_t start, end;
