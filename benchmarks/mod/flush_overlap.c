@@ -63,7 +63,7 @@ int main(int argc, char **argv)
             times[round] = time_round(lines, together);
         qsort(times, ROUNDS, sizeof *times, ascending);
         long median = times[ROUNDS / 2];
-        printf("%d %.2f\n", together, (double)median / LINES);
+        printf("%d %.2f\n", together, (double)median / (double)LINES);
     }
     return 0;
 }

@@ -66,7 +66,7 @@ static struct ending await_child(pid_t child)
             kill(0, SIGKILL); /* the server leads a group of its own */
         double before = used;
         used = processor_seconds(child);
-        if (session.level > 0 && (used - before) * IDLE_SHARE < session.hang_seconds)
+        if (session.level > 0 && (used - before) * (double)IDLE_SHARE < session.hang_seconds)
             ending.has_hung = kill(child, SIGKILL) == 0;
     }
     ending.has_hung |= WIFSIGNALED(ending.status) && WTERMSIG(ending.status) == SIGXCPU;
