@@ -14,7 +14,7 @@
 
 #include <perdure/hops.h>
 
-/* Departures from the repaired design. H1 to H11 are the questions of docs/findings.md. */
+/* Departures from the repaired design. H1 to H11 are explained in docs/findings.md. */
 enum hops_reading {
     TUPLE_IS_EXCLUSIVE = 1 << 0,     /* H1 */
     TUPLE_NAMES_NEW_EPOCH = 1 << 1,  /* H1 */

@@ -1,6 +1,6 @@
 /*
  * Collection at recovery, as refimpl/mod/recover.c does it, beside the thesis's
- * rule that every count can be set to 1.
+ * rule that every count can be set to 1, which it gives for separate trees.
  */
 module recovery
 open heap

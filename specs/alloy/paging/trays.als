@@ -122,6 +122,7 @@ assert ColorsStayInTheirTrays {
 }
 
 // False: a new color that guides only later faults leaves the old pages where they are.
+// The paper allows that, since its colors are hints. Evicting them is our choice.
 assert RecoloringNeedsNoEviction {
   sequential implies
     all s, t: State, p, q: Tenant |

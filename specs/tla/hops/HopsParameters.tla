@@ -1,7 +1,7 @@
 --------------------------- MODULE HopsParameters ---------------------------
 (***************************************************************************)
 (* The size of a HOPS machine, and the reading of Haria 2019, section 3.4, *)
-(* that it follows. H1 to H11 are the questions of docs/findings.md.       *)
+(* that it follows. H1 to H11 are explained in docs/findings.md.           *)
 (***************************************************************************)
 EXTENDS Integers, Sequences
 
@@ -24,14 +24,15 @@ Controller == 0 .. Controllers - 1
 ControllerOf(x) == LineOf(x) % Controllers
 
 -----------------------------------------------------------------------------
-(* Each variant but "as-printed" departs from the repaired design on one question. *)
+(* Each variant but "as-printed" departs from the repaired design on one point. *)
 
 Variants == {"repaired", "as-printed", "below", "below-new-epoch", "no-new-epoch",
              "dependent-epoch", "both-epochs", "early-ofence", "exclusive-only", "one-tuple",
              "no-relay", "persistent-only", "sticky-dropped", "next-store-only", "head-first",
              "unordered-versions", "latest-written", "plain-switch"}
 
-\* The text with no repair. Where it has two readings, this takes one that works.
+\* Both errors of the text (H3, H10), and no rule for H6, H7 or H11. Of H4 and H5 this takes
+\* the narrow reading, though the text also has a safe one.
 AsPrinted == {"both-epochs", "early-ofence", "exclusive-only", "one-tuple", "no-relay",
               "sticky-dropped", "head-first", "latest-written", "plain-switch"}
 

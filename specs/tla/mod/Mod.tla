@@ -7,7 +7,8 @@
 (* its call in `todo`. It then takes them one by one, while stores drain   *)
 (* and persist, and the machine may crash between any two.                 *)
 (*                                                                         *)
-(* Three mends can be switched off. With none, this is the printed design. *)
+(* Three additions can be switched off. Defers repairs Figure 4.9. Adopts  *)
+(* is for a second writer, and Recounts for roots that share nodes.        *)
 (***************************************************************************)
 EXTENDS Heaps, TLC
 

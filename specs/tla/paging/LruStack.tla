@@ -5,14 +5,14 @@
 (* whole groups. An access keeps it so by visiting one page a group: the   *)
 (* one that is pushed across the group's boundary.                         *)
 (*                                                                         *)
-(* Three constants choose between the paper's words and the repair.        *)
+(* Three constants choose among readings of the paper. All FALSE is safe.  *)
 (***************************************************************************)
 EXTENDS Integers, Sequences
 
 CONSTANTS Pages,       \* how many
           Group,       \* the pages in a group
           Decrements,  \* the prose lowers the ranks above the page; line 6 raises them
-          Inclusive,   \* whether "for i = 0 to lruRank" visits lruRank too, as it must in line 8
+          Inclusive,   \* whether "for i = 0 to lruRank" visits lruRank too, against its comment
           MovesFirst   \* line 2 moves the page before line 5 follows the headers
 
 Page == 1..Pages

@@ -15,7 +15,7 @@ EXTENDS Frames, Naturals, FiniteSets
 
 CONSTANTS Batch,     \* the most frames in one request
           Guarantee, \* the frames that each process can count on
-          \* What the kernel must do, and the paper leaves unsaid:
+          \* The paper's nested table, and three usual duties of a kernel:
           ChecksWalks, ChecksReturns, Flushes, Revokes
 
 ASSUME Guarantee * Cardinality(Process) <= Cardinality(Frame)
