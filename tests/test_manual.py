@@ -1,10 +1,14 @@
-"""The commands that the manual shows in `console` blocks print what it says. `...` is any text."""
+"""The commands that the manual shows in `console` blocks print what it says. `...` is any text.
+
+Each exits with 0, in every part of a pipeline, unless a following `$ echo $?` shows otherwise.
+"""
 
 import glob
 import os
 import re
 import subprocess
 import sys
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -14,9 +18,22 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
+@dataclass
+class Command:
+    line: str
+    shown: str
+    status: int = 0
+
+
 def commands(page):
-    blocks = re.findall(r"^```console\n(.*?)^```", page.read_text(), re.M | re.S)
-    return re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks), re.M)
+    blocks = "".join(re.findall(r"^```console\n(.*?)^```", page.read_text(), re.M | re.S))
+    found = []
+    for line, shown in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", blocks, re.M):
+        if line == "echo $?":
+            found[-1].status = int(shown)
+        else:
+            found.append(Command(line, shown))
+    return found
 
 
 def matches(shown, output):
@@ -30,22 +47,39 @@ def test_only_an_ellipsis_stands_for_other_text():
     assert not matches("w[x] ...", "wx 1")
 
 
+def follow(page, folder):
+    env = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    for command in commands(page):
+        done = subprocess.run(
+            ["bash", "-e", "-o", "pipefail", "-c", command.line],
+            cwd=folder,
+            env=env,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=900,
+        )
+        transcript = f"$ {command.line}\n{done.stdout}"
+        assert matches(command.shown, done.stdout), transcript
+        assert done.returncode == command.status, f"status {done.returncode} of {transcript}"
+
+
+@pytest.mark.parametrize("line", ["echo hi; exit 1", "false | echo hi", "echo hi; false; true"])
+def test_a_failure_counts_unless_the_page_shows_it(write, tmp_path, line):
+    def page(more):
+        return tmp_path / write(f"```console\n$ {line}\nhi\n{more}```\n", "page.md")
+
+    follow(page("$ echo $?\n1\n"), tmp_path)
+    for wrong in ("", "$ echo $?\n3\n"):
+        with pytest.raises(AssertionError, match="status 1 of"):
+            follow(page(wrong), tmp_path)
+
+
 @pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda page: page.name)
 def test_commands(page, tmp_path):
     for folder in ("coq", "examples", "litmus", "refimpl", "specs"):
         (tmp_path / folder).symlink_to(ROOT / folder)
-    env = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    for command, shown in commands(page):
-        done = subprocess.run(
-            ["bash", "-c", f"exec 2>&1; {command}"],
-            cwd=tmp_path,
-            env=env,
-            stdout=subprocess.PIPE,
-            text=True,
-            timeout=900,
-        )
-        assert matches(shown, done.stdout), f"$ {command}\n{done.stdout}"
-        assert shown or done.returncode == 0, command
+    follow(page, tmp_path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
