@@ -51,7 +51,14 @@ def follow(page, folder):
     env = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     for command in commands(page):
         done = subprocess.run(
-            ["bash", "-e", "-o", "pipefail", "-c", command.line],
+            [
+                "bash",
+                "-e",
+                "-o",
+                "pipefail",
+                "-c",
+                f"{command.line}\nexit",
+            ],  # a signal as `$?` has it
             cwd=folder,
             env=env,
             stdout=subprocess.PIPE,
