@@ -32,6 +32,17 @@ static wide compare_and_swap(struct cell cell, wide old, wide new)
     }
 }
 
+/* Where there is AVX, one load of 16 bytes is atomic, and works on memory that cannot be written.
+ */
+static wide peek_wide(struct cell cell)
+{
+    if (!runs_alone() || !__builtin_cpu_supports("avx"))
+        return compare_and_swap(cell, 0, 0);
+    wide value;
+    __asm__ volatile("vmovdqa %1, %0" : "=x"(value) : "m"(*(const wide *)cell.address) : "memory");
+    return value;
+}
+
 static wide peek(struct cell cell)
 {
 #define LOAD(type) __atomic_load_n((type *)cell.address, __ATOMIC_SEQ_CST)
@@ -45,7 +56,7 @@ static wide peek(struct cell cell)
     case 8:
         return LOAD(uint64_t);
     default:
-        return compare_and_swap(cell, 0, 0);
+        return peek_wide(cell);
     }
 }
 

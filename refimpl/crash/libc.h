@@ -10,10 +10,15 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <unistd.h>
+#include <utime.h>
 
 #define REPLACED_FUNCTIONS(X)                                                                      \
     X(faccessat)                                                                                   \
+    X(fallocate)                                                                                   \
+    X(fchmodat)                                                                                    \
+    X(fchownat)                                                                                    \
     X(fopen)                                                                                       \
     X(fstatat)                                                                                     \
     X(ftruncate)                                                                                   \
@@ -21,12 +26,18 @@
     X(mkdirat)                                                                                     \
     X(mmap)                                                                                        \
     X(mprotect)                                                                                    \
+    X(mremap)                                                                                      \
+    X(msync)                                                                                       \
     X(munmap)                                                                                      \
     X(openat)                                                                                      \
     X(posix_fallocate)                                                                             \
     X(remove)                                                                                      \
     X(renameat2)                                                                                   \
-    X(unlinkat)
+    X(truncate)                                                                                    \
+    X(unlinkat)                                                                                    \
+    X(utime)                                                                                       \
+    X(utimensat)                                                                                   \
+    X(utimes)
 
 struct libc {
 #define DECLARE(name) __typeof__(name) *(name);

@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 
 enum { CURRENT_OFFSET = -1 };
 
@@ -100,7 +99,12 @@ EXPORT ssize_t WRAPPER(read)(int descriptor, void *buffer, size_t size)
 {
     return input((struct channel){descriptor, CURRENT_OFFSET, NULL}, buffer, size, CALLER);
 }
-ALIAS(WRAPPER(__read_chk), WRAPPER(read));
+
+EXPORT ssize_t WRAPPER(__read_chk)(int descriptor, void *buffer, size_t size, size_t room)
+{
+    check_room(size, room);
+    return input((struct channel){descriptor, CURRENT_OFFSET, NULL}, buffer, size, CALLER);
+}
 
 EXPORT ssize_t WRAPPER(pread)(int descriptor, void *buffer, size_t size, off_t offset)
 {
@@ -109,8 +113,16 @@ EXPORT ssize_t WRAPPER(pread)(int descriptor, void *buffer, size_t size, off_t o
     return input((struct channel){descriptor, offset, NULL}, buffer, size, CALLER);
 }
 ALIAS(WRAPPER(pread64), WRAPPER(pread));
-ALIAS(WRAPPER(__pread_chk), WRAPPER(pread));
-ALIAS(WRAPPER(__pread64_chk), WRAPPER(pread));
+
+EXPORT ssize_t WRAPPER(__pread_chk)(int descriptor, void *buffer, size_t size, off_t offset,
+                                    size_t room)
+{
+    check_room(size, room);
+    if (offset < 0)
+        return pread(descriptor, buffer, size, offset);
+    return input((struct channel){descriptor, offset, NULL}, buffer, size, CALLER);
+}
+ALIAS(WRAPPER(__pread64_chk), WRAPPER(__pread_chk));
 
 EXPORT size_t WRAPPER(fread)(void *buffer, size_t size, size_t count, FILE *stream)
 {
@@ -120,7 +132,7 @@ EXPORT size_t WRAPPER(fread)(void *buffer, size_t size, size_t count, FILE *stre
 EXPORT size_t WRAPPER(__fread_chk)(void *buffer, size_t room, size_t size, size_t count,
                                    FILE *stream)
 {
-    (void)room;
+    check_room(count, size ? room / size : count);
     return size ? (size_t)input(of_stream(stream), buffer, size * count, CALLER) / size : 0;
 }
 
@@ -150,28 +162,37 @@ static int put_string(const char *string, FILE *stream, uintptr_t pc)
 
 EXPORT int WRAPPER(fputs)(const char *string, FILE *stream)
 {
-    return put_string(string, stream, CALLER);
+    return runs_alone() ? fputs(string, stream) : put_string(string, stream, CALLER);
 }
 
 EXPORT int WRAPPER(puts)(const char *string)
 {
+    if (runs_alone())
+        return puts(string);
     return put_string(string, stdout, CALLER) == EOF ? EOF : putchar('\n');
 }
 
 /* Any other file is durable already, so a run never waits for the disk. */
-EXPORT int WRAPPER(fsync)(int descriptor)
+static int sync_file(int descriptor, uintptr_t pc)
 {
-    if (!session.is_watching)
-        return fsync(descriptor);
     const struct pool *pool = pools_by_descriptor(descriptor);
     if (pool) {
-        access_reach_barrier(CALLER);
-        record_flush_pool(pool->number, CALLER);
-        record_fence(DFENCE, true, CALLER);
+        access_reach_barrier(pc);
+        record_flush_pool(pool->number, pc);
+        record_fence(DFENCE, true, pc);
     }
     return fcntl(descriptor, F_GETFD) < 0 ? -1 : 0;
 }
-ALIAS(WRAPPER(fdatasync), WRAPPER(fsync));
+
+EXPORT int WRAPPER(fsync)(int descriptor)
+{
+    return session.is_watching ? sync_file(descriptor, CALLER) : fsync(descriptor);
+}
+
+EXPORT int WRAPPER(fdatasync)(int descriptor)
+{
+    return session.is_watching ? sync_file(descriptor, CALLER) : fdatasync(descriptor);
+}
 
 /* These change a file's size. libpmem calls them too, so they are replaced by name. */
 
@@ -203,7 +224,6 @@ EXPORT int fallocate(int descriptor, int mode, off_t offset, off_t size)
 {
     const struct pool *pool = pool_behind((struct channel){.descriptor = descriptor});
     bool keeps_contents = !(mode & ~FALLOC_FL_KEEP_SIZE);
-    return resized(keeps_contents ? pool : NULL,
-                   (int)syscall(SYS_fallocate, descriptor, mode, offset, size));
+    return resized(keeps_contents ? pool : NULL, libc()->fallocate(descriptor, mode, offset, size));
 }
 ALIAS(fallocate64, fallocate);

@@ -1,15 +1,13 @@
 /*
  * <string.h>. The C library's versions read whole vectors. These read only what
- * decides their result, so that recovery branches on no more than that.
+ * decides their result, so that recovery branches on no more than that. Some of
+ * them allocate, which a signal handler must not, so outside a run they step aside.
  */
 #include "access.h"
 #include "mappings.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* It exists, though no header declares it. */
-_Noreturn void __chk_fail(void);
 
 static bool is_followed(const void *address)
 {
@@ -56,12 +54,6 @@ static int compare(const void *left, const void *right, size_t limit, bool is_st
     }
     access_done();
     return difference;
-}
-
-static void check_room(size_t size, size_t room)
-{
-    if (size > room)
-        __chk_fail();
 }
 
 EXPORT void *WRAPPER(memmove)(void *to, const void *from, size_t size)
@@ -166,16 +158,22 @@ static char *duplicate(const char *string, size_t limit, size_t size, uintptr_t 
 
 EXPORT char *WRAPPER(strdup)(const char *string)
 {
+    if (!session.is_watching)
+        return strdup(string);
     return duplicate(string, PTRDIFF_MAX, 0, CALLER);
 }
 
 EXPORT char *WRAPPER(strndup)(const char *string, size_t limit)
 {
+    if (!session.is_watching)
+        return strndup(string, limit);
     return duplicate(string, limit, 0, CALLER);
 }
 
 EXPORT char *WRAPPER(strrchr)(const char *string, int byte)
 {
+    if (!session.is_watching)
+        return strrchr(string, byte);
     char *copy = duplicate(string, PTRDIFF_MAX, 0, CALLER), *found = strrchr(copy, byte);
     found = found ? (char *)string + (found - copy) : NULL;
     free(copy);
@@ -194,23 +192,31 @@ static char *copy_string(char *to, const char *from, size_t limit, bool pads, ui
 
 EXPORT char *WRAPPER(stpcpy)(char *to, const char *from)
 {
+    if (!session.is_watching)
+        return stpcpy(to, from);
     return copy_string(to, from, PTRDIFF_MAX, false, CALLER);
 }
 
 EXPORT char *WRAPPER(strcpy)(char *to, const char *from)
 {
+    if (!session.is_watching)
+        return strcpy(to, from); /* NOLINT(clang-analyzer-security.insecureAPI.strcpy) */
     copy_string(to, from, PTRDIFF_MAX, false, CALLER);
     return to;
 }
 
 EXPORT char *WRAPPER(strncpy)(char *to, const char *from, size_t size)
 {
+    if (!session.is_watching)
+        return strncpy(to, from, size);
     copy_string(to, from, size, true, CALLER);
     return to;
 }
 
 EXPORT char *WRAPPER(strcat)(char *to, const char *from)
 {
+    if (!session.is_watching)
+        return strcat(to, from); /* NOLINT(clang-analyzer-security.insecureAPI.strcpy) */
     copy_string(to + access_string_length(to, PTRDIFF_MAX, CALLER), from, PTRDIFF_MAX, false,
                 CALLER);
     return to;
@@ -218,6 +224,8 @@ EXPORT char *WRAPPER(strcat)(char *to, const char *from)
 
 EXPORT char *WRAPPER(strncat)(char *to, const char *from, size_t limit)
 {
+    if (!session.is_watching)
+        return strncat(to, from, limit);
     copy_string(to + access_string_length(to, PTRDIFF_MAX, CALLER), from, limit, false, CALLER);
     return to;
 }

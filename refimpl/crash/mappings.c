@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <stdarg.h>
-#include <sys/syscall.h>
 
 static VECTOR(struct mapping) mappings;
 uintptr_t mappings_start, mappings_end;
@@ -166,9 +165,9 @@ EXPORT void *mremap(void *address, size_t size, size_t new_size, int flags, ...)
 {
     va_list arguments;
     va_start(arguments, flags);
-    void *target = flags & MREMAP_FIXED ? va_arg(arguments, void *) : NULL;
+    void *target = flags & ~MREMAP_MAYMOVE ? va_arg(arguments, void *) : NULL;
     va_end(arguments);
-    void *memory = (void *)syscall(SYS_mremap, address, size, new_size, flags, target);
+    void *memory = libc()->mremap(address, size, new_size, flags, target);
     const struct mapping *old = mappings_at(address);
     if (memory != MAP_FAILED && old) {
         struct mapping moved = {(uintptr_t)memory, page_end(memory, new_size), old->pool,
@@ -183,7 +182,7 @@ EXPORT void *mremap(void *address, size_t size, size_t new_size, int flags, ...)
 EXPORT int msync(void *address, size_t size, int flags)
 {
     if (!session.is_watching)
-        return (int)syscall(SYS_msync, address, size, flags);
+        return libc()->msync(address, size, flags);
     if ((uintptr_t)address % PAGE != 0) {
         errno = EINVAL;
         return -1;

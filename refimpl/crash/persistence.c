@@ -2,6 +2,9 @@
  * Flushes and fences, by every name that they have: <perdure/pm.h>, the
  * intrinsics, libpmem and libpmem2. The runtime comes first in the link, so these
  * hide the libraries' own. The rest of each library is used as it is.
+ *
+ * A program that runs alone gets the libraries' own after all. Only they know
+ * what makes a mapping durable: off DAX, libpmem2's flush is an msync.
  */
 #define PERDURE_CRASH
 #define PERDURE_CRASH_RUNTIME
@@ -15,7 +18,9 @@
 #include "record.h"
 #include "restore.h"
 
+#include <dlfcn.h>
 #include <emmintrin.h>
+#include <errno.h>
 #include <stdlib.h>
 
 /* The flags of the copying functions, which have the same values in both libraries. */
@@ -26,7 +31,7 @@ static void flush(enum flush kind, const void *address, size_t size, uintptr_t p
     if (session.is_watching) {
         access_reach_barrier(pc);
         record_flush(kind, address, size, pc);
-    } else if (!session.root[0]) {
+    } else if (runs_alone() && size > 0) {
         const char *end = (const char *)address + size;
         for (const char *line = end - size - (uintptr_t)address % LINE; line < end; line += LINE)
             _mm_clflush(line);
@@ -125,39 +130,74 @@ EXPORT uint64_t perdure_acknowledged(uint64_t key)
     return session.root[0] ? acknowledged_in_replay(key) : 0;
 }
 
-/* libpmem. */
+/* libpmem and libpmem2. */
 
-ALIAS(pmem_flush, perdure_flush);
-ALIAS(pmem_deep_flush, perdure_flush);
-ALIAS(pmem_drain, perdure_dfence);
+typedef void any_function(void);
 
-EXPORT void pmem_persist(const void *address, size_t size)
+struct original {
+    bool is_known;
+    any_function *function;
+};
+
+/* By the library's name, since the linker drops it if the runtime has all that the program uses. */
+static any_function *look_up(struct original *original, const char *library, const char *name)
 {
-    persist(address, size, 0, CALLER);
+    if (!__atomic_load_n(&original->is_known, __ATOMIC_ACQUIRE)) {
+        int error = errno;
+        any_function *found;
+        void *handle = dlopen(library, RTLD_LAZY);
+        *(void **)&found = dlsym(handle ? handle : RTLD_NEXT, name);
+        __atomic_store_n(&original->function, found, __ATOMIC_RELAXED);
+        __atomic_store_n(&original->is_known, true, __ATOMIC_RELEASE);
+        errno = error;
+    }
+    return __atomic_load_n(&original->function, __ATOMIC_RELAXED);
 }
 
-EXPORT int pmem_deep_drain(const void *address, size_t size)
+/* Declares `own`: the library's function if the program runs alone and has it, or else NULL. */
+#define FIND_OWN(library, name)                                                                    \
+    static struct original original;                                                               \
+    __typeof__(name) *own =                                                                        \
+        runs_alone() ? (__typeof__(name) *)look_up(&original, library, #name) : NULL
+
+#define PMEM "libpmem.so.1"
+#define PMEM2 "libpmem2.so.1"
+
+/* Each defines an entry point, from its parameters, their names, and what a run does. */
+#define PROCEDURE(name, parameters, arguments, imitation)                                          \
+    EXPORT void name parameters                                                                    \
+    {                                                                                              \
+        FIND_OWN(PMEM, name);                                                                      \
+        own ? own arguments : (void)(imitation);                                                   \
+    }
+
+#define FUNCTION(library, result, name, parameters, arguments, imitation)                          \
+    EXPORT result name parameters                                                                  \
+    {                                                                                              \
+        FIND_OWN(library, name);                                                                   \
+        return own ? own arguments : (imitation);                                                  \
+    }
+
+static int deep_drain(const void *address, size_t size, uintptr_t pc)
 {
-    fence(DFENCE, false, CALLER);
-    return session.is_watching ? 0
-                               : msync((char *)address - (uintptr_t)address % PAGE,
-                                       size + (uintptr_t)address % PAGE, MS_SYNC);
+    fence(DFENCE, false, pc);
+    size_t before = (uintptr_t)address % PAGE;
+    return session.is_watching ? 0 : msync((char *)address - before, before + size, MS_SYNC);
 }
 
-EXPORT int pmem_deep_persist(const void *address, size_t size)
+static int deep_persist(const void *address, size_t size, uintptr_t pc)
 {
-    persist(address, size, 0, CALLER);
-    return session.is_watching ? 0 : pmem_deep_drain(address, size);
+    persist(address, size, 0, pc);
+    return session.is_watching ? 0 : deep_drain(address, size, pc);
 }
 
-/* It works on whole pages. */
-EXPORT int pmem_msync(const void *address, size_t size)
+static int sync_pages(const void *address, size_t size, uintptr_t pc)
 {
     size_t before = (uintptr_t)address % PAGE;
     char *page = (char *)address - before;
     if (!session.is_watching)
         return msync(page, before + size, MS_SYNC);
-    persist(page, (before + size + PAGE - 1) / PAGE * PAGE, 0, CALLER);
+    persist(page, (before + size + PAGE - 1) / PAGE * PAGE, 0, pc);
     return 0;
 }
 
@@ -173,50 +213,36 @@ static void *fill(void *to, int byte, size_t size, unsigned flags, uintptr_t pc)
     return persist(to, size, flags, pc);
 }
 
-EXPORT void *pmem_memmove(void *to, const void *from, size_t size, unsigned flags)
-{
-    return copy(to, from, size, flags, CALLER);
-}
+#define RANGE (const void *address, size_t size)
 
-EXPORT void *pmem_memmove_persist(void *to, const void *from, size_t size)
-{
-    return copy(to, from, size, 0, CALLER);
-}
+PROCEDURE(pmem_flush, RANGE, (address, size), flush(CLWB, address, size, CALLER))
+PROCEDURE(pmem_deep_flush, RANGE, (address, size), flush(CLWB, address, size, CALLER))
+PROCEDURE(pmem_persist, RANGE, (address, size), persist(address, size, 0, CALLER))
+PROCEDURE(pmem_drain, (void), (), fence(DFENCE, false, CALLER))
+FUNCTION(PMEM, int, pmem_deep_drain, RANGE, (address, size), deep_drain(address, size, CALLER))
+FUNCTION(PMEM, int, pmem_deep_persist, RANGE, (address, size), deep_persist(address, size, CALLER))
+FUNCTION(PMEM, int, pmem_msync, RANGE, (address, size), sync_pages(address, size, CALLER))
 
-EXPORT void *pmem_memmove_nodrain(void *to, const void *from, size_t size)
-{
-    return copy(to, from, size, NO_DRAIN, CALLER);
-}
+/* Each of the three comes with flags, with a drain and without. */
+#define WRITERS(name, source, write)                                                               \
+    FUNCTION(PMEM, void *, name, (void *to, source from, size_t size, unsigned flags),             \
+             (to, from, size, flags), write(to, from, size, flags, CALLER))                        \
+    FUNCTION(PMEM, void *, name##_persist, (void *to, source from, size_t size), (to, from, size), \
+             write(to, from, size, 0, CALLER))                                                     \
+    FUNCTION(PMEM, void *, name##_nodrain, (void *to, source from, size_t size), (to, from, size), \
+             write(to, from, size, NO_DRAIN, CALLER))
 
-ALIAS(pmem_memcpy, pmem_memmove);
-ALIAS(pmem_memcpy_persist, pmem_memmove_persist);
-ALIAS(pmem_memcpy_nodrain, pmem_memmove_nodrain);
+WRITERS(pmem_memmove, const void *, copy)
+WRITERS(pmem_memcpy, const void *, copy)
+WRITERS(pmem_memset, int, fill)
 
-EXPORT void *pmem_memset(void *to, int byte, size_t size, unsigned flags)
-{
-    return fill(to, byte, size, flags, CALLER);
-}
-
-EXPORT void *pmem_memset_persist(void *to, int byte, size_t size)
-{
-    return fill(to, byte, size, 0, CALLER);
-}
-
-EXPORT void *pmem_memset_nodrain(void *to, int byte, size_t size)
-{
-    return fill(to, byte, size, NO_DRAIN, CALLER);
-}
-
-/* libpmem2. Its functions do not depend on the mapping. */
+/* In a run, libpmem2's functions do not depend on the mapping. */
 
 struct pmem2_map;
 
 #define GETTER(name, function)                                                                     \
-    EXPORT __typeof__(function) *pmem2_get_##name##_fn(struct pmem2_map *map)                      \
-    {                                                                                              \
-        (void)map;                                                                                 \
-        return function;                                                                           \
-    }
+    FUNCTION(PMEM2, __typeof__(function) *, pmem2_get_##name##_fn, (struct pmem2_map * map),       \
+             (map), function)
 
 GETTER(flush, perdure_flush)
 GETTER(drain, perdure_dfence)
@@ -226,8 +252,5 @@ GETTER(memcpy, pmem_memmove)
 GETTER(memset, pmem_memset)
 
 /* It takes further only what has been flushed already. */
-EXPORT int pmem2_deep_flush(struct pmem2_map *map, void *address, size_t size)
-{
-    (void)map;
-    return pmem_deep_drain(address, size);
-}
+FUNCTION(PMEM2, int, pmem2_deep_flush, (struct pmem2_map * map, void *address, size_t size),
+         (map, address, size), deep_drain(address, size, CALLER))

@@ -51,7 +51,7 @@ __attribute__((constructor(101))) static void perdure_crash_announce_assembly(vo
         perdure_crash_memcpy(perdure_crash_to, &perdure_crash_value, sizeof perdure_crash_value);  \
         perdure_crash_clwb(perdure_crash_to);                                                      \
     })
-#define __builtin_nontemporal_store(value, to) PERDURE_CRASH_STREAM(to, value)
+#define __builtin_nontemporal_store(value, to) PERDURE_CRASH_STREAM(to, (__typeof__(*(to)))(value))
 #define __builtin_ia32_movnti PERDURE_CRASH_STREAM
 #define __builtin_ia32_movnti64 PERDURE_CRASH_STREAM
 #define __builtin_ia32_movntdq PERDURE_CRASH_STREAM

@@ -54,6 +54,12 @@ struct outcome {
 extern struct session session;
 extern struct outcome *outcome;
 
+/* The program was started as any other is, so each function must do just what the real one does. */
+static inline bool runs_alone(void)
+{
+    return !session.root[0];
+}
+
 /* Ends the search with no answer. `pc` is the place in the program to blame, or 0. */
 __attribute__((format(printf, 2, 3))) _Noreturn void give_up(uintptr_t pc, const char *format, ...);
 

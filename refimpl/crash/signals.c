@@ -60,14 +60,16 @@ static sighandler_t set_handler(int signal, sighandler_t handler, unsigned flags
     return WRAPPER(sigaction)(signal, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
 }
 
-EXPORT sighandler_t WRAPPER(signal)(int signal, sighandler_t handler)
+EXPORT sighandler_t WRAPPER(signal)(int number, sighandler_t handler)
 {
-    return set_handler(signal, handler, SA_RESTART);
+    return runs_alone() ? signal(number, handler) : set_handler(number, handler, SA_RESTART);
 }
 
 /* What signal() is called under -std=c11. */
 EXPORT sighandler_t WRAPPER(__sysv_signal)(int signal, sighandler_t handler)
 {
+    if (runs_alone())
+        return sysv_signal(signal, handler);
     return set_handler(signal, handler, SA_RESETHAND | SA_NODEFER);
 }
 

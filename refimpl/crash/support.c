@@ -22,6 +22,15 @@ void require(bool succeeded, const char *attempt)
         give_up(0, "cannot %s: %s", attempt, strerror(errno));
 }
 
+/* It exists, though no header declares it. */
+_Noreturn void __chk_fail(void);
+
+void check_room(size_t size, size_t room)
+{
+    if (size > room)
+        __chk_fail();
+}
+
 void *allocate(size_t count, size_t size)
 {
     void *memory = calloc(MAX(count, 1), MAX(size, 1));

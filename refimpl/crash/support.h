@@ -66,6 +66,9 @@ __attribute__((format(printf, 2, 3))) char *format_path(char *path, const char *
 /* Gives up, with errno's message, unless a system call has succeeded. */
 void require(bool succeeded, const char *attempt);
 
+/* What _FORTIFY_SOURCE's functions do about a buffer that is too small. */
+void check_room(size_t size, size_t room);
+
 /* Widens a mask with a bit for each byte of a word to one with a bit for each bit. */
 static inline uint64_t bits_of(uint8_t bytes)
 {
