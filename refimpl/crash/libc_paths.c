@@ -4,6 +4,7 @@
  * The first call that would change /a/b copies it to "%a%b" in the scratch folder,
  * and leaves a marker, "%a%b%". From then on every call that names /a/b gets the
  * copy. Both are ordinary files to the snapshots, so crashes and replay just work.
+ * A change that does not come through here is refused: see confine/confine.h.
  */
 #include "access.h"
 #include "files.h"
@@ -110,7 +111,7 @@ static const char *redirect(char *buffer, int folder, const char *path, enum int
         access_copy(buffer, path, length, 0);
         path = buffer;
     }
-    if (!session.root[0] || !path[0])
+    if (runs_alone() || !path[0])
         return path;
     int error = errno;
     const char *chosen = choose(buffer, folder, path, intent);
@@ -177,7 +178,7 @@ ALIAS(creat64, creat);
 EXPORT int mkstemp(char *template)
 {
     enum { DIGITS = 6, NAMES = 1000000 };
-    if (!session.root[0])
+    if (runs_alone())
         return mkostemp(template, 0);
     size_t length = strlen(template);
     errno = length >= DIGITS && strcmp(template + length - DIGITS, "XXXXXX") == 0 ? EEXIST : EINVAL;
@@ -203,6 +204,8 @@ ALIAS(fopen64, fopen);
 
 EXPORT int truncate(const char *path, off_t size)
 {
+    if (runs_alone())
+        return libc()->truncate(path, size);
     int file = open_file(AT_FDCWD, path, O_WRONLY, 0);
     if (file < 0)
         return -1;
@@ -258,6 +261,41 @@ EXPORT int linkat(int folder, const char *path, int new_folder, const char *new_
 EXPORT int link(const char *path, const char *new_path)
 {
     return linkat(AT_FDCWD, path, AT_FDCWD, new_path, 0);
+}
+
+EXPORT int fchmodat(int folder, const char *path, mode_t mode, int flags)
+{
+    return libc()->fchmodat(folder, REDIRECT(folder, path, CHANGE), mode, flags);
+}
+
+EXPORT int chmod(const char *path, mode_t mode)
+{
+    return fchmodat(AT_FDCWD, path, mode, 0);
+}
+
+EXPORT int fchownat(int folder, const char *path, uid_t user, gid_t group, int flags)
+{
+    return libc()->fchownat(folder, REDIRECT(folder, path, CHANGE), user, group, flags);
+}
+
+EXPORT int chown(const char *path, uid_t user, gid_t group)
+{
+    return fchownat(AT_FDCWD, path, user, group, 0);
+}
+
+EXPORT int utimensat(int folder, const char *path, const struct timespec times[2], int flags)
+{
+    return libc()->utimensat(folder, REDIRECT(folder, path, CHANGE), times, flags);
+}
+
+EXPORT int utimes(const char *path, const struct timeval times[2])
+{
+    return libc()->utimes(REDIRECT(AT_FDCWD, path, CHANGE), times);
+}
+
+EXPORT int utime(const char *path, const struct utimbuf *times)
+{
+    return libc()->utime(REDIRECT(AT_FDCWD, path, CHANGE), times);
 }
 
 EXPORT int faccessat(int folder, const char *path, int mode, int flags)

@@ -9,7 +9,6 @@
  *
  * A PATH is its length, then the span, pick and end of each choice.
  */
-#include "confine.h"
 #include "folder.h"
 #include "guard.h"
 #include "images.h"
@@ -21,6 +20,7 @@
 #include "restore.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,7 +38,7 @@ static bool lists_outputs;
 static const char *output;
 static sigset_t child_signal;
 static bool is_child;
-static pid_t parent;
+static FILE *requests;
 
 static bool has_failed(struct ending ending)
 {
@@ -54,6 +54,11 @@ static double processor_seconds(pid_t child)
     return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
 }
 
+static bool is_abandoned(void)
+{
+    return poll(&(struct pollfd){.fd = fileno(requests)}, 1, 0) > 0;
+}
+
 /* A recovery that spins meets its RLIMIT_CPU. One that waits for ever is killed here. */
 static struct ending await_child(pid_t child)
 {
@@ -62,8 +67,8 @@ static struct ending await_child(pid_t child)
     for (double used = -1; waitpid(child, &ending.status, WNOHANG) == 0;) {
         if (sigtimedwait(&child_signal, NULL, &patience) >= 0 || errno != EAGAIN)
             continue;
-        if (getppid() != parent)
-            kill(0, SIGKILL); /* the server leads a group of its own */
+        if (is_abandoned())
+            kill(0, SIGKILL); /* the group is the server's and its supervisor's */
         double before = used;
         used = processor_seconds(child);
         if (session.level > 0 && (used - before) * (double)IDLE_SHARE < session.hang_seconds)
@@ -244,10 +249,10 @@ static void read_settings(char *settings)
     lists_outputs = next_number(&settings);
 }
 
-/* Runs read nothing, and write to memory of a fixed size. Returns where requests come from. */
-static FILE *take_over_standard_streams(void)
+/* Runs read nothing, and write to memory of a fixed size. */
+static void take_over_standard_streams(void)
 {
-    FILE *requests = fdopen(set_aside(STDIN_FILENO), "r");
+    requests = fdopen(set_aside(STDIN_FILENO), "r");
     require(libc()->openat(AT_FDCWD, "/dev/null", O_RDONLY) == STDIN_FILENO, "open /dev/null");
     reply_begin(STDOUT_FILENO);
     require(memfd_create("output", MFD_ALLOW_SEALING) == STDOUT_FILENO &&
@@ -257,10 +262,9 @@ static FILE *take_over_standard_streams(void)
             "capture the program's output");
     output = libc()->mmap(NULL, OUTPUT_SIZE, PROT_READ, MAP_SHARED, STDOUT_FILENO, 0);
     require(output != MAP_FAILED, "capture the program's output");
-    return requests;
 }
 
-static char *next_line(FILE *requests)
+static char *next_line(void)
 {
     static char *line;
     static size_t size;
@@ -272,10 +276,9 @@ static char *next_line(FILE *requests)
 static void serve(void)
 {
     unsetenv("PERDURE_SERVER");
-    parent = getppid();
     modules_begin();
-    FILE *requests = take_over_standard_streams();
-    read_settings(next_line(requests));
+    take_over_standard_streams();
+    read_settings(next_line());
     outcome = reserve(sizeof *outcome, MAP_SHARED);
     path = reserve(sizeof *path, MAP_SHARED);
     require(realpath("..", worker) && realpath("../..", base), "find the scratch folder");
@@ -285,16 +288,25 @@ static void serve(void)
     guard_begin();
     imports_guard();
     run_prepare();
-    confine_to(base);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     sigaddset(&child_signal, SIGCHLD);
     sigprocmask(SIG_BLOCK, &child_signal, NULL);
 
     while (!is_child)
-        answer(next_line(requests));
+        answer(next_line());
     sigprocmask(SIG_UNBLOCK, &child_signal, NULL);
     run_begin();
     errno = 0;
+}
+
+/* A replay gives a debugger a TMPDIR in which it can write. The program has the user's own. */
+static void restore_tmpdir(void)
+{
+    const char *own = getenv("PERDURE_TMPDIR");
+    if (own && own[0])
+        setenv("TMPDIR", own, 1);
+    else if (own)
+        unsetenv("TMPDIR");
 }
 
 __attribute__((constructor)) static void start(void)
@@ -303,8 +315,9 @@ __attribute__((constructor)) static void start(void)
     if (!session.origin)
         return;
     require(getcwd(session.root, sizeof session.root), "find the scratch folder");
+    if (!getenv("PERDURE_CONFINED"))
+        give_up(0, "nothing keeps the program from your files; run `perdure crash` again\n");
+    restore_tmpdir();
     if (getenv("PERDURE_SERVER"))
         serve();
-    else
-        confine_to(session.root);
 }

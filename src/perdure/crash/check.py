@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from perdure.crash import binary, causes, protocol, replay
+from perdure.crash import binary, causes, confinement, protocol, replay
 from perdure.crash.compiler import SOURCE_SUFFIXES, Compiler
 from perdure.crash.hints import hints
 from perdure.crash.program import Program
@@ -54,7 +54,7 @@ def _plant(seed: Path, program: Program, settings: Settings) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         copy(source, target)
     if settings.setup is not None:
-        command = [str(program.path), *settings.setup]
+        command = [*confinement.prefix(seed), str(program.path), *settings.setup]
         done = process.run(command, timeout=settings.timeout, cwd=seed, env=program.environment())
         if done.returncode != 0:
             cause = f"the set-up fails with status {done.returncode}\n{done.stdout}{done.stderr}"
@@ -125,6 +125,7 @@ class Check:
     def search(self, model: Model) -> tuple[Findings, list[Bug]]:
         program, settings = self._program, self._settings
         with process.scratch() as base:
+            confinement.require(base)
             _plant(base / "seed", program, settings)
             new_worker = partial(Worker, program, model, settings, base / "seed")
             findings = Search(new_worker, settings, base).run()

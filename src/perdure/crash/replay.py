@@ -5,20 +5,22 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from perdure.crash import confinement
 from perdure.crash.program import Program
 from perdure.crash.server import copy
 
 _SCRIPT = """\
 #!/bin/sh
 # Runs recovery on a fresh copy of the image. Any arguments go before the program,
-# as in `replay gdb --args` or `replay valgrind`.
+# as in `replay gdb --args` or `replay valgrind`. They too can change files only in work/.
 set -e
 cd "$(dirname "$0")"
 rm -rf work
 cp -a image work
 cd work
 export {environment}
-exec "$@" {command}
+export PERDURE_TMPDIR="$TMPDIR" TMPDIR="$PWD"
+exec {confined} "$@" {command}
 """
 
 
@@ -35,7 +37,9 @@ def save(image: Path, folder: Path, program: Program, recover: Sequence[str]) ->
         shutil.copy(program.path, folder / "bin")
         executable = f"../bin/{program.path.name}"
     environment = shlex.join(f"{name}={value}" for name, value in program.environment().items())
-    text = _SCRIPT.format(environment=environment, command=shlex.join([executable, *recover]))
+    confined = shlex.join(confinement.prefix(Path(), debugs=True))
+    command = shlex.join([executable, *recover])
+    text = _SCRIPT.format(environment=environment, confined=confined, command=command)
     script.write_text(text, errors="surrogateescape")
     script.chmod(0o755)
     return shlex.join([str(script), "gdb", "--args"])

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from perdure.crash import protocol
+from perdure.crash import confinement, protocol
 from perdure.crash.program import Program
 from perdure.crash.report import Model
 from perdure.crash.settings import Settings
@@ -131,10 +131,10 @@ class Worker(contextlib.ExitStack):
         settings = self._settings
         folder = self._folder.with_name(f"{self._folder.name}-{role}")
         (folder / "scratch").mkdir(parents=True)
+        # What the program prints must not depend on where it was built.
+        confined = confinement.prefix(folder.parent, name=self._program.path.name)
         child = process.started(
-            # What the program prints must not depend on where it was built.
-            [self._program.path.name, *(settings.run if role == "run" else settings.recover)],
-            executable=self._program.path,
+            [*confined, self._program.path, *(settings.run if role == "run" else settings.recover)],
             cwd=folder / "scratch",
             env={**os.environ, **self._program.environment(), **_SERVER_ENVIRONMENT},
             **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE),

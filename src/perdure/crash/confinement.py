@@ -1,0 +1,28 @@
+"""Commands that keep a program from the user's files. See refimpl/crash/confine."""
+
+from pathlib import Path
+
+from perdure import resources
+from perdure.errors import NoAnswerError
+from perdure.tools import process
+
+_SECONDS = 600
+# A debugger writes to its terminal, and to the program's memory.
+_FOR_DEBUGGERS = ("/dev/tty", "/dev/pts", "/dev/ptmx", "/proc")
+
+
+def prefix(folder: Path, *, name: str | None = None, debugs: bool = False) -> list[str]:
+    """Goes before a command, which can then change files only in `folder`. `name` is argv[0]."""
+    options = [f"-w{path}" for path in _FOR_DEBUGGERS if debugs] + (["-a", name] if name else [])
+    return [str(resources.compiled("perdure-confine")), *options, str(folder)]
+
+
+def require(folder: Path) -> None:
+    """Refuses a system on which no program can be confined."""
+    done = process.run(prefix(folder), timeout=_SECONDS)
+    if done.returncode != 0:
+        hint = (
+            "the checker needs Linux 5.13 or later, with seccomp and with `landlock` in "
+            "/sys/kernel/security/lsm; a container must allow their system calls"
+        )
+        raise NoAnswerError(done.stderr.strip(), hint=hint)
