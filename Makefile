@@ -5,7 +5,8 @@ C_SOURCES := $(shell find $(wildcard refimpl examples benchmarks tests) -name '*
 JOBS := $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: verify test setup dev-setup test-packages lint c-build c-lint c-test py-test format clean
+.PHONY: verify test setup dev-setup test-packages lint py-test format clean
+.PHONY: c-configure c-build c-listed c-lint c-test
 .NOTPARALLEL:
 
 # The quick claims. `perdure verify --depth deep` checks every claim, and takes hours.
@@ -40,11 +41,20 @@ lint:
 	$(BIN)/lint-imports
 	shellcheck .ci/run ci/install-packages ci/bare-debian
 
-c-build:
+c-configure:
 	cmake -S refimpl -B build/sanitized -DPERDURE_TESTS=ON -DCMAKE_BUILD_TYPE=Debug
+
+c-build: c-configure
 	cmake --build build/sanitized --parallel $(JOBS)
 
-c-lint: c-build
+# clang-tidy reads only the files that CMake lists.
+c-listed: c-configure
+	@for file in $(filter %.c,$(C_SOURCES)); do \
+		grep -qF "/$$file\"" build/sanitized/compile_commands.json \
+			|| { echo "$$file escapes clang-tidy: add it to a CMake target" >&2; exit 1; }; \
+	done
+
+c-lint: c-listed c-build
 	clang-format --dry-run --Werror $(C_SOURCES)
 	run-clang-tidy -quiet -j $(JOBS) -p build/sanitized '\.c$$' >build/clang-tidy.log 2>&1 \
 		|| { cat build/clang-tidy.log; false; }

@@ -57,8 +57,8 @@ if(PERDURE_TESTS)
     endforeach()
 
     # Other commands build these. Here they get the compiler's warnings, and clang-tidy.
-    file(GLOB others checks/*.c ${helpers}/fuzz_open.c ../../examples/mod/*.c ../../benchmarks/mod/*.c)
+    file(GLOB others checks/*.c ${helpers}/fuzz_open.c)
     add_library(mod-linted OBJECT ${others})
-    target_compile_definitions(mod-linted PRIVATE _GNU_SOURCE COUNT)
+    target_compile_definitions(mod-linted PRIVATE _GNU_SOURCE)
     target_link_libraries(mod-linted PRIVATE perdure::mod)
 endif()

@@ -21,7 +21,7 @@ static const char *const keys[SLOTS] = {"ash", "birch", "cedar"};
 static void run(struct pool *pool)
 {
     for (int i = 0; i < SLOTS; i++) {
-        strcpy(pool->slots[i].key, keys[i]); /* lost */
+        memcpy(pool->slots[i].key, keys[i], strlen(keys[i]) + 1); /* lost */
         strcpy(pool->slots[i].value, "a tree");
 #ifdef MENDED
         PERSIST(pool->slots[i]);

@@ -1,7 +1,7 @@
 /* A resize flushes only the first bucket's chain. After utsaslab/RECIPE commit 950ae0e. */
 #include "pattern.h"
 
-enum { BUCKETS = 4, CHAIN = 3 };
+enum { BUCKETS = 4, CHAIN = 3, KEYS = BUCKETS * CHAIN };
 
 struct link {
     OWN_LINE uint64_t key;
@@ -14,13 +14,14 @@ struct pool {
 
 static void run(struct pool *pool)
 {
-    for (uint64_t key = 0; key < BUCKETS * CHAIN; key++)
+    for (uint64_t key = 0; key < KEYS; key++)
         pool->chains[key % BUCKETS][key / BUCKETS].key = key + 1; /* lost */
 
-    struct link *chain = pool->chains[0];
     for (int bucket = 0; bucket < BUCKETS; bucket++) {
 #ifdef MENDED
-        chain = pool->chains[bucket];
+        struct link *chain = pool->chains[bucket];
+#else
+        struct link *chain = pool->chains[0];
 #endif
         pmem_flush(chain, CHAIN * sizeof *chain);
     }
@@ -31,6 +32,6 @@ static void run(struct pool *pool)
 
 static void recover(struct pool *pool)
 {
-    for (uint64_t key = 0; pool->is_resized && key < BUCKETS * CHAIN; key++)
+    for (uint64_t key = 0; pool->is_resized && key < KEYS; key++)
         assert(pool->chains[key % BUCKETS][key / BUCKETS].key == key + 1);
 }
