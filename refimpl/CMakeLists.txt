@@ -10,7 +10,7 @@ if(SKBUILD)
         COMMAND ${CMAKE_COMMAND} -E env PERDURE_CC=${CMAKE_C_COMPILER}
                 ${Python_EXECUTABLE} -B -m perdure.native.install ${libraries}
         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/../src VERBATIM)
-    install(DIRECTORY ${libraries} DESTINATION . COMPONENT wheel)
+    install(DIRECTORY ${libraries} DESTINATION . USE_SOURCE_PERMISSIONS COMPONENT wheel)
     # It also carries the sources that the commands read or build. A checkout has its own.
     if(SKBUILD_STATE STREQUAL "wheel")
         foreach(folder coq examples litmus refimpl specs)
@@ -43,6 +43,7 @@ function(perdure_test name)
     endif()
 endfunction()
 
+add_subdirectory(confine)
 add_subdirectory(crash)
 add_subdirectory(explorer)
 add_subdirectory(mod)

@@ -21,12 +21,6 @@ endif()
 find_package(Threads REQUIRED)
 target_link_libraries(perdure-crash PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
-# What starts such a program under the checker, and keeps it from the user's files.
-file(GLOB sources CONFIGURE_DEPENDS confine/*.c)
-add_executable(perdure-confine ${sources})
-target_compile_definitions(perdure-confine PRIVATE _GNU_SOURCE)
-
 if(SKBUILD)
-    install(TARGETS perdure-confine RUNTIME DESTINATION lib COMPONENT wheel)
     install(TARGETS perdure-crash LIBRARY DESTINATION lib COMPONENT wheel)
 endif()

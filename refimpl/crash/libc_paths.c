@@ -4,7 +4,7 @@
  * The first call that would change /a/b copies it to "%a%b" in the scratch folder,
  * and leaves a marker, "%a%b%". From then on every call that names /a/b gets the
  * copy. Both are ordinary files to the snapshots, so crashes and replay just work.
- * A change that does not come through here is refused: see confine/confine.h.
+ * A change that does not come through here is refused: see ../confine/confine.h.
  */
 #include "access.h"
 #include "files.h"

@@ -1,9 +1,10 @@
-"""Commands that keep a program from the user's files. See refimpl/crash/confine."""
+"""Commands that keep a program from the user's files. See refimpl/confine."""
 
+from functools import cache
 from pathlib import Path
 
-from perdure import resources
 from perdure.errors import NoAnswerError
+from perdure.native.libraries import CONFINE
 from perdure.tools import process
 
 _SECONDS = 600
@@ -11,10 +12,15 @@ _SECONDS = 600
 _FOR_DEBUGGERS = ("/dev/tty", "/dev/pts", "/dev/ptmx", "/proc")
 
 
+@cache
+def _launcher() -> Path:
+    return CONFINE.built() / CONFINE.binary
+
+
 def prefix(folder: Path, *, name: str | None = None, debugs: bool = False) -> list[str]:
     """Goes before a command, which can then change files only in `folder`. `name` is argv[0]."""
     options = [f"-w{path}" for path in _FOR_DEBUGGERS if debugs] + (["-a", name] if name else [])
-    return [str(resources.compiled("perdure-confine")), *options, str(folder)]
+    return [str(_launcher()), *options, str(folder)]
 
 
 def require(folder: Path) -> None:

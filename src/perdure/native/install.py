@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 from perdure import resources
-from perdure.native.libraries import CRASH, LIBRARIES, OPTIMISED
+from perdure.native.libraries import CONFINE, CRASH, LIBRARIES, OPTIMISED
 
 if __name__ == "__main__":
     for library in LIBRARIES:
-        if library is not CRASH or platform.machine() == "x86_64":
+        if library not in (CRASH, CONFINE) or platform.machine() == "x86_64":
             library.build(resources.ROOT, Path(sys.argv[1]), OPTIMISED)

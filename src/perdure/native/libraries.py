@@ -22,10 +22,11 @@ class Library:
     folders: Sequence[str]  # of refimpl/, with all that is below them
     headers: Sequence[str] = ()  # patterns in refimpl/include/perdure, for the bindings
     flags: Sequence[str] = ()
+    is_program: bool = False
 
     @property
     def binary(self) -> str:
-        return f"libperdure-{self.name}.so"
+        return f"perdure-{self.name}" if self.is_program else f"libperdure-{self.name}.so"
 
     @property
     def bindings(self) -> str:
@@ -58,7 +59,8 @@ class Library:
 
         digest = self.digest(root)
         patterns = [f"{name}/**/[!.]*.[cS]" for name in self.folders]
-        flags = ["-std=c11", "-shared", "-fPIC", f"-Wl,-soname,{self.binary}", *optimisation]
+        kind = [] if self.is_program else ["-shared", "-fPIC", f"-Wl,-soname,{self.binary}"]
+        flags = ["-std=c11", *kind, *optimisation]
         arguments = cc.Part(patterns, [*flags, *self.flags]).arguments(root)
         cc.build(arguments, folder / self.binary, what=self.binary)
         if self.headers:
@@ -108,4 +110,7 @@ CRASH = Library(
     ],
 )
 
-LIBRARIES = (ENGINE, VM, CRASH)
+#: What starts such a program, and keeps it from the user's files. Only for x86-64.
+CONFINE = Library("confine", ["confine"], flags=["-D_GNU_SOURCE"], is_program=True)
+
+LIBRARIES = (ENGINE, VM, CRASH, CONFINE)

@@ -99,7 +99,8 @@ static bool fail(int error)
 
 static bool fetch(const struct request *request, uint64_t address, void *to, size_t size)
 {
-    struct iovec here = {to, size}, there = {(void *)address, size};
+    struct iovec here = {to, size},
+                 there = {(void *)address, size}; /* NOLINT(performance-no-int-to-ptr) */
     ssize_t done = process_vm_readv(request->thread, &here, 1, &there, 1, 0);
     return done == (ssize_t)size || (done >= 0 && fail(EFAULT));
 }
