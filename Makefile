@@ -5,7 +5,7 @@ C_SOURCES := $(shell find $(wildcard refimpl examples benchmarks tests) -name '*
 JOBS := $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: verify test setup dev-setup test-packages lint py-test format clean
+.PHONY: verify test setup dev-setup test-packages lint py-test docs format clean
 .PHONY: c-configure c-build c-listed c-lint c-test
 .NOTPARALLEL:
 
@@ -16,7 +16,7 @@ verify: .venv/installed
 	$(BIN)/perdure verify
 
 test:
-	$(MAKE) --keep-going dev-setup lint c-lint c-test py-test verify
+	$(MAKE) --keep-going dev-setup lint docs c-lint c-test py-test verify
 
 setup: .venv/installed
 	$(BIN)/perdure setup --yes
@@ -65,6 +65,10 @@ c-test: c-build
 # These include coqchk, once over all the proofs.
 py-test: .venv/installed
 	$(BIN)/pytest --numprocesses $(JOBS) --dist worksteal --durations 10
+
+# The manual as a site, in build/site. A broken link or anchor fails the build.
+docs: .venv/installed
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 format:
 	$(BIN)/ruff format

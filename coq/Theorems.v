@@ -2,10 +2,10 @@
     under definitions/, and [enumerate], of which they say all that matters.
 
     Module      Definitions to audit                 Guide
-    TsoBep      definitions/*.v                      docs/proofs.md
-    Durability  definitions/logic, definitions/mod   docs/logic.md
-    Dvm         definitions/dvm                      docs/proofs-vm.md
-    Paging      definitions/paging                   docs/proofs-vm.md *)
+    TsoBep      definitions/*.v                      docs/background/proofs.md
+    Durability  definitions/logic, definitions/mod   docs/background/logic.md
+    Dvm         definitions/dvm                      docs/background/proofs-vm.md
+    Paging      definitions/paging                   docs/background/proofs-vm.md *)
 From Perdure Require Completeness Fences Relay Witnesses Outcomes.
 From Perdure Require Publisher Protocol Datatypes Assertions.
 From Perdure Require Adequacy Termination Tutorial Scheduler Atomicity Instances Refutation.

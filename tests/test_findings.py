@@ -105,7 +105,7 @@ def test_every_finding_that_a_claim_cites_exists():
     ("file", "told"),
     [
         ("docs/findings.md", r"^### D5\..*?^#"),
-        ("docs/proofs-vm.md", r"^\| `noninterference` \|.*?$"),
+        ("docs/background/proofs-vm.md", r"^\| `noninterference` \|.*?$"),
         ("coq/Theorems.v", r"\(\*\*(?:(?!\(\*\*).)*?\*\)\s*Theorem noninterference"),
     ],
 )

@@ -42,7 +42,7 @@ KINDS = {
     "intents": (example("examples/paging/scan.intents"), "paging trays pages --intents f"),
     "lackey": ("==1== Lackey\nI  0401ab70,3\n S 1ffeffff48,8\n M 04032e40,16\n", "paging mrc f"),
     "addresses": ("0x1000\n8192\n0x7ffd1000\n", "paging replace f --frames 2"),
-    "crash-trace": (shown("docs/traces.md"), "traces replay f"),
+    "crash-trace": (shown("docs/reference/traces.md"), "traces replay f"),
     "mod-trace": (MOD + "t commit\nt free 4096 64\n", "mod check f"),
     "claims": (example("specs/claims/hops.toml", "# The questions"), "verify --root . --list"),
 }

@@ -82,21 +82,13 @@ def test_a_failure_counts_unless_the_page_shows_it(write, tmp_path, line):
             follow(page(wrong), tmp_path)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if commands(p)], ids=lambda page: str(page.relative_to(ROOT))
+)
 def test_commands(page, tmp_path):
     for folder in ("coq", "examples", "litmus", "refimpl", "specs"):
         (tmp_path / folder).symlink_to(ROOT / folder)
     follow(page, tmp_path)
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        linked = page.parent / target if target else page
-        assert linked.exists(), target
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.M)
-            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
 
 
 def test_the_readme_lists_every_page():

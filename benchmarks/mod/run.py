@@ -1,4 +1,7 @@
-"""MOD beside libpmemobj on the workloads of Haria 2019, Table 4.2. See docs/mod-benchmark.md."""
+"""MOD beside libpmemobj on the workloads of Haria 2019, Table 4.2.
+
+See docs/background/mod-benchmark.md.
+"""
 
 import argparse
 import json

@@ -1,5 +1,5 @@
 /*
- * The program of docs/crash-tutorial.md: an append-only journal, mended step by step.
+ * The program of docs/tutorials/crash.md: an append-only journal, mended step by step.
  *
  *     perdure crash journal.c -DSTEP=0 --run 'append pool' --recover 'check pool'
  */

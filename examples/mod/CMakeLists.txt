@@ -1,4 +1,4 @@
-# Builds against an installed library: see docs/mod.md.
+# Builds against an installed library: see docs/guides/mod.md.
 cmake_minimum_required(VERSION 3.20)
 project(mod-examples LANGUAGES C)
 

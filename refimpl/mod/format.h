@@ -1,5 +1,5 @@
 /*
- * Version 1 of the heap file, which docs/mod-format.md describes.
+ * Version 1 of the heap file, which docs/reference/mod-format.md describes.
  *
  *     header | log word, root words | names | nodes ...
  *

@@ -1,4 +1,4 @@
-/* Each model, on programs of each dialect. docs/models.md describes the two mappings. */
+/* Each model, on programs of each dialect. docs/background/models.md describes the two mappings. */
 module models
 
 open execution

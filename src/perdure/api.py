@@ -1,6 +1,6 @@
 """What the command line does with litmus tests and claims, for Python programs.
 
-These names are stable; the package's other modules are not. docs/python.md has examples.
+These names are stable; the package's other modules are not. docs/reference/python.md has examples.
 """
 
 import os

@@ -7,7 +7,7 @@ from perdure import api
 
 def test_the_manuals_examples(root, monkeypatch):
     monkeypatch.chdir(root)
-    text = (root / "docs/python.md").read_text().replace("```", "")
+    text = (root / "docs/reference/python.md").read_text().replace("```", "")
     examples = doctest.DocTestParser().get_doctest(text, {}, "python.md", None, 0)
     failed, attempted = doctest.DocTestRunner().run(examples)
     assert attempted > 10
@@ -32,5 +32,5 @@ def test_a_limit_raises(root):
 
 
 def test_every_public_name_is_in_the_manual(root):
-    manual = (root / "docs/python.md").read_text()
+    manual = (root / "docs/reference/python.md").read_text()
     assert [name for name in api.__all__ if f"`{name}" not in manual] == []

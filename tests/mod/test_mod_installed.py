@@ -42,7 +42,7 @@ def flags(prefix):
 
 
 def test_the_manuals_first_program_builds_with_pkg_config(installed, root, tmp_path):
-    source = (root / "docs" / "mod.md").read_text().split("```c\n")[1].split("```")[0]
+    source = (root / "docs/guides/mod.md").read_text().split("```c\n")[1].split("```")[0]
     (tmp_path / "visits.c").write_text(source)
     run("cc", "-Wall", "-Werror", "visits.c", *flags(installed), cwd=tmp_path)
     assert [run("./a.out", cwd=tmp_path).stdout for _ in range(2)] == ["visit 1\n", "visit 2\n"]

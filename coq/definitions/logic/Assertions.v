@@ -1,5 +1,5 @@
 (** The crash-aware separation logic: its assertions and its weakest precondition.
-    docs/logic.md is the tutorial. No theorem about a program depends on reading
+    docs/tutorials/crash-logic.md is the tutorial. No theorem about a program depends on reading
     this file, since adequacy turns a proof in the logic into [crash_safe]. *)
 From iris.base_logic.lib Require Export ghost_map ghost_var.
 From Perdure Require Export Epochs.

@@ -1,4 +1,4 @@
-(** The proof that docs/logic.md walks through. *)
+(** The proof that docs/tutorials/crash-logic.md walks through. *)
 From Perdure Require Export Publisher.
 From Perdure Require Import Adequacy.
 

@@ -1,6 +1,6 @@
 /*
  * The HOPS hardware (Haria 2019, section 3.4), as a machine of <perdure/machine.h>.
- * specs/tla/hops/ states the same design in TLA+, and docs/hops.md describes it.
+ * specs/tla/hops/ states the same design in TLA+, and docs/background/hops.md describes it.
  *
  *     STORE           DRAIN            SEND        WRITE           ACK
  *    -------> write  -------> persist ------> sent ------> durable ----> gone

@@ -1,5 +1,5 @@
 /*
- * A machine in the words of a trace file, which docs/traces.md describes. Both
+ * A machine in the words of a trace file, which docs/reference/traces.md describes. Both
  * functions take a machine of the model PERDURE_TSO_BEP or PERDURE_HOPS.
  */
 #ifndef PERDURE_TRACE_H

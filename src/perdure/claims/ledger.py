@@ -1,4 +1,4 @@
-"""Reading the claims of specs/claims/SUBJECT.toml, which docs/claims.md describes."""
+"""Reading the claims of specs/claims/SUBJECT.toml, which docs/reference/claims.md describes."""
 
 from pathlib import Path
 from typing import Any

@@ -1,4 +1,7 @@
-"""The traces that refimpl/mod/checks/tracer.c writes. docs/mod-checking.md gives their form."""
+"""The traces that refimpl/mod/checks/tracer.c writes.
+
+docs/background/mod-checking.md gives their form.
+"""
 
 import re
 from collections.abc import Iterator

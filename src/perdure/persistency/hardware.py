@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-#: The repaired design, and the readings of the text that docs/hops.md lists.
+#: The repaired design, and the readings of the text that docs/background/hops.md lists.
 VARIANTS = (
     *("repaired", "as-printed", "below", "below-new-epoch", "no-new-epoch", "dependent-epoch"),
     *("both-epochs", "early-ofence", "exclusive-only", "one-tuple", "no-relay", "persistent-only"),

@@ -22,7 +22,7 @@ from perdure.errors import BadInputError
 from perdure.persistency.sweep import programs, sources
 from perdure.persistency.sweep.cluster import Scheduler
 
-MANUAL = (resources.ROOT / "docs/compare.md").read_text()
+MANUAL = (resources.ROOT / "docs/guides/compare.md").read_text()
 HOST, NODE = "127.0.0.2", "127.0.0.3"  # stand for the addresses that the network sees
 MODEL = "litmus/models/tso-bep.cat"
 
@@ -234,5 +234,5 @@ def test_certificates_are_never_silently_unused():
 
 def test_no_advice_installs_perdure_by_name(root):
     """That name on a package index is not ours."""
-    for path in [root / "README.md", *root.glob("docs/*.md"), *root.glob("src/**/*.py")]:
+    for path in [root / "README.md", *root.glob("docs/**/*.md"), *root.glob("src/**/*.py")]:
         assert not re.search(r"perdure\[\w+\]|pip install ['\"]?perdure", path.read_text()), path

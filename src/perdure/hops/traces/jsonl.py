@@ -1,4 +1,7 @@
-"""Trace files, which docs/traces.md describes. Reading and writing hold one line at a time."""
+"""Trace files, which docs/reference/traces.md describes.
+
+Reading and writing hold one line at a time.
+"""
 
 import contextlib
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""Reading a scenario of mappings and accesses, which docs/dvm.md describes."""
+"""Reading a scenario of mappings and accesses, which docs/reference/dvm.md describes."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple

@@ -1,4 +1,7 @@
-"""The intent file of Jantz et al. (2013), section 4.1, which docs/paging-trays.md describes."""
+"""The intent file of Jantz et al. (2013), section 4.1.
+
+docs/reference/paging-trays.md describes it.
+"""
 
 import re
 from collections.abc import Callable

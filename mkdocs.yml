@@ -1,0 +1,52 @@
+# `make docs` builds the manual as a site. It loads nothing from the network.
+site_name: Perdure
+site_dir: build/site
+strict: true
+hooks: [ci/site_links.py]
+
+theme:
+  name: material
+  font: false
+  features: [navigation.sections, navigation.footer, search.highlight, content.code.copy]
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: { permalink: true }
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - Overview: about-readme.md
+  - findings.md
+  - Tutorials:
+      - tutorials/crash.md
+  - Guides:
+      - guides/setup.md
+      - guides/own-tools.md
+      - guides/compare.md
+      - guides/mod.md
+  - Reference:
+      - reference/litmus.md
+      - reference/crash.md
+      - reference/claims.md
+      - reference/traces.md
+      - reference/mod-format.md
+      - reference/dvm.md
+      - reference/paging.md
+      - reference/paging-trays.md
+      - reference/python.md
+  - Background:
+      - background/models.md
+      - background/hops.md
+      - background/proofs.md
+      - background/logic.md
+      - background/proofs-vm.md
+      - background/mod-checking.md
+      - background/mod-benchmark.md
+  - The project:
+      - architecture.md
