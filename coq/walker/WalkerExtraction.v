@@ -10,7 +10,8 @@ Definition report (memory : slot → entry) (root : frame) (v : page) : translat
 Definition walk_words (words : slot → word) : frame → page → translation * nat :=
   report (λ a, entry_of_word (words a)).
 
-Definition walk_space (top : space) : page → translation * nat := report (memory_of (λ _, top)) (root_of 0).
+Definition walk_space (top : space) : page → translation * nat :=
+  report (memory_of (λ _, top)) (root_of 0).
 
 Fixpoint tables_in (t : tree) : nat :=
   match t with End _ => 0 | Table children => S (list_sum (map tables_in children)) end.

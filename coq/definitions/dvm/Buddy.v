@@ -50,7 +50,8 @@ Fixpoint best_fit (order : nat) (b : buddy) (count : N) : option (nat * frame) :
   | _, _ => None
   end.
 
-Definition buddy_offer (order : nat) (b : buddy) (count : N) : option frame := snd <$> best_fit order b count.
+Definition buddy_offer (order : nat) (b : buddy) (count : N) : option frame :=
+  snd <$> best_fit order b count.
 
 (** It is told nothing and swaps nothing out. *)
 Definition buddy_policy (order : nat) : policy := {|

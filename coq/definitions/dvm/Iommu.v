@@ -12,14 +12,18 @@ Definition translate (m : iommu) (p : process) (v : page) : translation :=
   through_bitmap (bitmaps m p) (walk (through (cache m) (tables m)) (roots m p)) v.
 
 Definition slots_read (m : iommu) (p : process) (v : page) : list slot :=
-  match bitmaps m p v with NoAccess => trail (through (cache m) (tables m)) (roots m p) v | _ => [] end.
+  match bitmaps m p v with
+  | NoAccess => trail (through (cache m) (tables m)) (roots m p) v
+  | _ => []
+  end.
 
 Definition set_bitmap (m : iommu) (k : key) (r : permission) : iommu :=
   Iommu (tables m) (roots m) (cache m) (λ p v, if decide ((p, v) = k) then r else bitmaps m p v).
 
 Definition fill_cache (m : iommu) (slots : list slot) : iommu :=
   Iommu (tables m) (roots m)
-    (λ a, if decide (a ∈ slots) then Some (through (cache m) (tables m) a) else cache m a) (bitmaps m).
+    (λ a, if decide (a ∈ slots) then Some (through (cache m) (tables m) a) else cache m a)
+    (bitmaps m).
 
 Definition evict (m : iommu) (slots : list slot) : iommu :=
   Iommu (tables m) (roots m) (λ a, if decide (a ∈ slots) then None else cache m a) (bitmaps m).
@@ -36,7 +40,8 @@ Definition after_walk (has_bitmap : bool) (m : iommu) (p : process) (v : page) :
 (** The kernel rewrites the tables to change one page. It invalidates each entry
     that it wrote, and that page of the bitmap. The thesis does not say when; this
     is before the frame is given back. *)
-Definition rewrite_tables (m : iommu) (k : key) (new : slot → entry) (new_roots : process → frame) : iommu :=
+Definition rewrite_tables (m : iommu) (k : key) (new : slot → entry)
+    (new_roots : process → frame) : iommu :=
   let kept a := if decide (new a = tables m a) then cache m a else None in
   set_bitmap (Iommu new new_roots kept (bitmaps m)) k NoAccess.
 

@@ -41,7 +41,8 @@ Definition keys (l : ledger) : list key := (map_to_list l).*1.
 Definition keys_of (l : ledger) (p : process) : list key := filter (λ k, k.1 = p) (keys l).
 Definition keys_within (l : ledger) (p : process) (start count : N) : list key :=
   filter (λ k, start ≤ k.2 < start + count) (keys_of l p).
-Definition users (l : ledger) (f : frame) : list key := filter (λ k, frame_of (l !! k) = Some f) (keys l).
+Definition users (l : ledger) (f : frame) : list key :=
+  filter (λ k, frame_of (l !! k) = Some f) (keys l).
 
 (** * Actions on one page *)
 
@@ -59,7 +60,9 @@ Record move := Move { moved : key; becomes : option mapping; filled_from : place
 Definition lent (b : backing) : backing := match b with Private f => Shared f | _ => b end.
 
 Definition subject (a : page_action) : key :=
-  match a with Reserve k _ | Back k _ | Unshare k | Protect k _ | SwapOut k | Share k _ | Release k => k end.
+  match a with
+  | Reserve k _ | Back k _ | Unshare k | Protect k _ | SwapOut k | Share k _ | Release k => k
+  end.
 
 Definition moves (l : ledger) (a : page_action) : list move :=
   let k := subject a in
@@ -67,7 +70,8 @@ Definition moves (l : ledger) (a : page_action) : list move :=
   match a, l !! k with
   | Reserve _ r, None => [to k r Untouched]
   | Back _ f, Some (Mapping r _) => [to k r (Private f)]
-  | Unshare _, Some (Mapping r (Shared f)) => if decide (users l f = [k]) then [to k r (Private f)] else []
+  | Unshare _, Some (Mapping r (Shared f)) =>
+      if decide (users l f = [k]) then [to k r (Private f)] else []
   | Protect _ r, Some (Mapping _ b) => [to k r b]
   | SwapOut _, Some (Mapping r (Private _ | Shared _)) => [to k r Swapped]
   | Share _ child, Some (Mapping r b) => [to k r (lent b); to (child, k.2) r (lent b)]
@@ -143,7 +147,8 @@ Section kernel.
     | Mmap p count r fallback => plan_mmap os p count r fallback
     | Munmap p start count => Release <$> keys_within l p start count
     | Mprotect p start count r => (λ k, Protect k r) <$> keys_within l p start count
-    | Fork p child => if decide (keys_of l child = []) then (λ k, Share k child) <$> keys_of l p else []
+    | Fork p child =>
+        if decide (keys_of l child = []) then (λ k, Share k child) <$> keys_of l p else []
     | Exit p => Release <$> keys_of l p
     | PageIn k => plan_page_in os k
     | Reclaim => match victim P (pool os) with Some k => [SwapOut k] | None => [] end

@@ -20,18 +20,21 @@ Definition probe (edits : list edit) (v : page) : translation * nat :=
 Section runs.
   Context {D : design}.
 
-  Definition load (p : process) (v : page) : operation D := Drive p (Ask (Request Load v 0 0) (λ _, Stop)).
+  Definition load (p : process) (v : page) : operation D :=
+    Drive p (Ask (Request Load v 0 0) (λ _, Stop)).
   Definition store (p : process) (v : page) (w : word) : operation D :=
     Drive p (Ask (Request Store v 0 w) (λ _, Stop)).
   Definition mmap (p : process) (count : N) : operation D := Call (Mmap p count ReadWrite 1000).
 
   (** Loads a word, and then uses it as an offset in another page. *)
   Definition chase (p : process) (v other : page) : operation D :=
-    Drive p (Ask (Request Load v 0 0) (from_option (λ w, Ask (Request Load other w 0) (λ _, Stop)) Stop)).
+    Drive p (Ask (Request Load v 0 0)
+      (from_option (λ w, Ask (Request Load other w 0) (λ _, Stop)) Stop)).
 
   (** What the devices are told in a run, oldest first. *)
   Definition answers (ops : list (operation D)) : list (option word) :=
-    reverse (omap (λ e, match e with Answered _ a => Some a | _ => None end) (log (after D dirty ops))).
+    reverse (omap (λ e, match e with Answered _ a => Some a | _ => None end)
+      (log (after D dirty ops))).
 
   Definition life_cycle : list (operation D) := [
     mmap 0 2; store 0 0 42;            (* finds 0: frame 0 has been cleared *)
@@ -48,7 +51,8 @@ Section runs.
     [mmap 0 1; store 0 0 secret; mmap 1 1; chase 1 0 1].
 
   (** Process 0 makes an address of its own secret. *)
-  Definition careless (secret : word) : list (operation D) := [mmap 0 1; store 0 0 secret; chase 0 0 0].
+  Definition careless (secret : word) : list (operation D) :=
+    [mmap 0 1; store 0 0 secret; chase 0 0 0].
 End runs.
 
 #[global] Arguments answers : clear implicits.

@@ -18,7 +18,8 @@ Section security.
   (** The process has the frame, with leave for this kind of access. To store to
       it, the process must have it alone. *)
   Definition granted s p (kind : kind) (f : frame) : Prop :=
-    ∃ v m, mappings (os s) !! (p, v) = Some m ∧ resident s (p, v) f ∧ permits (allowed m) kind = true ∧
+    ∃ v m, mappings (os s) !! (p, v) = Some m ∧ resident s (p, v) f ∧
+      permits (allowed m) kind = true ∧
       (kind = Store → ∀ k, resident s k f → k = (p, v)).
 
   (** The process whose device is at work. *)
@@ -65,7 +66,8 @@ Section security.
   (** Two operations that differ only in outsiders' secrets. A fork hands the parent's
       memory to the child, so no outsider forks an insider. *)
   Inductive alike : operation D → operation D → Prop :=
-    | alike_outsider p d d' : insider p = false → same_addresses d d' → alike (Drive p d) (Drive p d')
+    | alike_outsider p d d' :
+        insider p = false → same_addresses d d' → alike (Drive p d) (Drive p d')
     | alike_same op :
         (∀ p, driver op = Some p → insider p = true) →
         (∀ p child, op = Call (Fork p child) → insider child = true → insider p = true) →

@@ -13,7 +13,8 @@ Definition entry_for (top : space) (p : process) (path : list N) : entry :=
 
 Definition memory_of (tops : process → space) (a : slot) : entry :=
   match a.1 with
-  | N.pos name => from_option (λ '(p, path), entry_for (tops p) p (a.2 :: path)) (Leaf Absent) (decode name)
+  | N.pos name =>
+      from_option (λ '(p, path), entry_for (tops p) p (a.2 :: path)) (Leaf Absent) (decode name)
   | N0 => Leaf Absent
   end.
 

@@ -13,7 +13,8 @@ Record design := Design {
 
 Record sound (D : design) : Prop := {
   sound_placement : lawful (placement D);
-  sound_lay_out old tops p : stores_space (lay_out D old tops).1 ((lay_out D old tops).2 p) (tops p);
+  sound_lay_out old tops p :
+    stores_space (lay_out D old tops).1 ((lay_out D old tops).2 p) (tops p);
 }.
 
 (** * Memory *)
@@ -24,7 +25,8 @@ Notation storage := (place → offset → word) (only parsing).
 #[global] Instance place_eq_dec : EqDecision place.
 Proof. solve_decision. Defined.
 
-Definition word_at (d : storage) (x : place) (o : offset) : word := match x with Zeros => 0 | _ => d x o end.
+Definition word_at (d : storage) (x : place) (o : offset) : word :=
+  match x with Zeros => 0 | _ => d x o end.
 Definition copy (d : storage) (from to : place) : storage :=
   λ x, if decide (x = to) then word_at d from else d x.
 Definition poke (d : storage) (f : frame) (o : offset) (w : word) : storage :=
@@ -41,7 +43,7 @@ Inductive device := Stop | Ask (q : request) (next : option word → device).
 (** What happens in the open. The state of any data cache is a function of these. *)
 Inductive event :=
   | Planned (actions : list page_action)
-  | Validated (p : process) (v : page) (slots : list (slot * option entry)) (* with the AVC's hits *)
+  | Validated (p : process) (v : page) (slots : list (slot * option entry)) (* and the AVC's hits *)
   | Reached (p : process) (k : kind) (f : frame) (o : offset)
   | Preloaded (f : frame) (o : offset)
   | Answered (p : process) (answer : option word).
@@ -57,14 +59,17 @@ Section system.
   }.
   Implicit Types (s : state) (p : process) (q : request).
 
-  Definition note s (events : list event) : state := State (os s) (mmu s) (data s) (events ++ log s).
+  Definition note s (events : list event) : state :=
+    State (os s) (mmu s) (data s) (events ++ log s).
   Definition set_mmu s (m : iommu) : state := State (os s) m (data s) (log s).
 
   (** * Accesses *)
 
-  Definition destination s p q : option frame := checked (translate (mmu s) p (page_of q)) (kind_of q).
+  Definition destination s p q : option frame :=
+    checked (translate (mmu s) p (page_of q)) (kind_of q).
 
-  Definition answer s p q : option word := (λ f, data s (Frame f) (offset_of q)) <$> destination s p q.
+  Definition answer s p q : option word :=
+    (λ f, data s (Frame f) (offset_of q)) <$> destination s p q.
 
   Definition validate s p (v : page) : state :=
     note (set_mmu s (after_walk (has_bitmap D) (mmu s) p v))
@@ -75,7 +80,8 @@ Section system.
     | None => note s [Answered p None]
     | Some f =>
         let o := offset_of q in
-        State (os s) (mmu s) (match kind_of q with Store => poke (data s) f o (stored q) | _ => data s end)
+        State (os s) (mmu s)
+          (match kind_of q with Store => poke (data s) f o (stored q) | _ => data s end)
           (Answered p (Some (data s (Frame f) o)) :: Reached p (kind_of q) f o :: log s)
     end.
 
@@ -97,7 +103,8 @@ Section system.
     match d with
     | Stop => s
     | Ask q next =>
-        drive preload (access (note s (if preload then speculation s d else [])) p q) p (next (answer s p q))
+        drive preload (access (note s (if preload then speculation s d else [])) p q) p
+          (next (answer s p q))
     end.
 
   (** * Tables that a process writes itself (Douglas 2011)
@@ -146,7 +153,8 @@ Section system.
     match op with
     | Call c => foldl act (note s [Planned (plan (os s) c)]) (plan (os s) c)
     | Advise a =>
-        State (Kernel (mappings (os s)) (advise _ (pool (os s)) a) (spaces (os s))) (mmu s) (data s) (log s)
+        State (Kernel (mappings (os s)) (advise _ (pool (os s)) a) (spaces (os s)))
+          (mmu s) (data s) (log s)
     | Drive p d => drive (preloads D) s p d
     | UserAccess p root q => user_access s p root q
     | Evict slots => set_mmu s (evict (mmu s) slots)
@@ -156,9 +164,11 @@ Section system.
   (** Memory starts out holding anything. *)
   Definition power_on (garbage : storage) : state :=
     let laid := lay_out D (λ _, Leaf Absent) (λ _, []) in
-    State (Kernel ∅ (opening _) (λ _, [])) (Iommu laid.1 laid.2 (λ _, None) (λ _ _, NoAccess)) garbage [].
+    State (Kernel ∅ (opening _) (λ _, []))
+      (Iommu laid.1 laid.2 (λ _, None) (λ _ _, NoAccess)) garbage [].
 
-  Definition after (garbage : storage) (ops : list operation) : state := foldl operate (power_on garbage) ops.
+  Definition after (garbage : storage) (ops : list operation) : state :=
+    foldl operate (power_on garbage) ops.
 End system.
 
 #[global] Arguments state : clear implicits.

@@ -13,8 +13,12 @@ Class logicG (note : Type) (Σ : gFunctors) := {
 #[global] Existing Instances values_inG survivors_inG notes_inG earlier_inG.
 
 (** Each boot has new names, so no assertion outlives a crash. *)
-Class ghost_names :=
-  GhostNames { values_name : gname; survivors_name : gname; notes_name : gname; earlier_name : gname }.
+Class ghost_names := GhostNames {
+  values_name : gname;
+  survivors_name : gname;
+  notes_name : gname;
+  earlier_name : gname;
+}.
 
 Definition no_image (img : contents) : Prop := False.
 Definition just (now img : contents) : Prop := ∀ x, img x = now x.
@@ -30,7 +34,8 @@ Section assertions.
   Definition points_to (x : loc) (v : val) : iProp Σ := ghost_map_elem values_name x (DfracOwn 1) v.
 
   (** [x ⇝ vs]: a crash that keeps all earlier epochs leaves one of [vs] in [x]. *)
-  Definition persists_as (x : loc) (vs : list val) : iProp Σ := ghost_map_elem survivors_name x (DfracOwn 1) vs.
+  Definition persists_as (x : loc) (vs : list val) : iProp Σ :=
+    ghost_map_elem survivors_name x (DfracOwn 1) vs.
 
   (** A crash that loses part of an earlier epoch leaves an image that satisfies [φ]. *)
   Definition earlier (φ : contents → Prop) : iProp Σ := ghost_var earlier_name (1/2) φ.
@@ -63,7 +68,8 @@ Section assertions.
     ∃ φ : contents → Prop, ⌜solo base m⌝ ∗
       ⌜∀ img, in_this_epoch base m img ∨ in_earlier_epoch base m img → safe notes img⌝ ∗
       ⌜∀ img, in_earlier_epoch base m img → φ img⌝ ∗
-      words_are (read (booted base) m the_thread) (in_this_epoch base m) ∗ has_told notes ∗ earlier φ.
+      words_are (read (booted base) m the_thread) (in_this_epoch base m) ∗
+      has_told notes ∗ earlier φ.
 
   Definition after_action (a : action) (P : iProp Σ) : iProp Σ :=
     ∀ base m notes, ⌜enabled (booted base) m (Act the_thread a)⌝ -∗ machine_is base m notes ==∗
@@ -76,7 +82,8 @@ Section assertions.
     | Store x v k => after_action (Write x v) (wp k Φ)
     | Barrier f k => after_action (Fence f) (wp k Φ)
     | Pick k => ∀ i, wp (k i) Φ
-    | Tell n k => ∀ base m notes, machine_is base m notes ==∗ machine_is base m (notes ++ [n]) ∗ wp k Φ
+    | Tell n k =>
+        ∀ base m notes, machine_is base m notes ==∗ machine_is base m (notes ++ [n]) ∗ wp k Φ
     end.
 
   (** What a program starts with: the first [size] words, with nothing in flight. *)

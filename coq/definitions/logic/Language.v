@@ -89,7 +89,8 @@ Section worlds.
   Inductive proceeds : world → world → Prop :=
     | by_acting base m j p notes a p' :
         acts p a p' → enabled (booted base) m (Act the_thread a) →
-        proceeds (World base m j p notes) (World base (next (booted base) m (Act the_thread a)) j p' notes)
+        proceeds (World base m j p notes)
+          (World base (next (booted base) m (Act the_thread a)) j p' notes)
     | by_hardware base m j p notes l :
         of_hardware l → enabled (booted base) m l →
         proceeds (World base m j p notes) (World base (next (booted base) m l) j p notes)
@@ -108,12 +109,14 @@ Section worlds.
 
   (** If [safe] holds at first, it holds at every instant of what has been told and
       what a crash would leave. And whenever [main] returns, [post] holds. *)
-  Definition crash_safe (safe : list note → contents → Prop) (post : job → A → contents → Prop) : Prop :=
+  Definition crash_safe (safe : list note → contents → Prop)
+      (post : job → A → contents → Prop) : Prop :=
     ∀ base w, safe [] base → arises base w →
       safe (told w) (if_crashed w) ∧
       ∀ a, still_to_run w = Return a → post (current_job w) a (in_view w).
 
-  Definition can_tell (base : contents) (notes : list note) : Prop := ∃ w, arises base w ∧ told w = notes.
+  Definition can_tell (base : contents) (notes : list note) : Prop :=
+    ∃ w, arises base w ∧ told w = notes.
 End worlds.
 Arguments world : clear implicits.
 

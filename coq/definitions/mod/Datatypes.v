@@ -29,7 +29,9 @@ Definition stack : datatype := {|
   shadow_of m top :=
     match m with
     | Push v => New (Node [v] [top]) Done
-    | Pop => if decide (top = null) then Done null else Fetch top (λ cell, Done (default null (head (links cell))))
+    | Pop =>
+        if decide (top = null) then Done null
+        else Fetch top (λ cell, Done (default null (head (links cell))))
     end;
 |}.
 
@@ -78,25 +80,31 @@ Arguments Call {_}. Arguments Assign {_}.
 Section several.
   Context (D : datatype).
 
-  Fixpoint edit_values (edits : list (edit (method D))) (vs : list (carrier D)) : list (carrier D) :=
+  Fixpoint edit_values (edits : list (edit (method D))) (vs : list (carrier D))
+      : list (carrier D) :=
     match edits with
     | [] => vs
-    | Call i m :: later => edit_values later (from_option (λ v, <[i := result_of D m v]> vs) vs (vs !! i))
-    | Assign i source :: later => edit_values later (from_option (λ v, <[i := v]> vs) vs (vs !! source))
+    | Call i m :: later =>
+        edit_values later (from_option (λ v, <[i := result_of D m v]> vs) vs (vs !! i))
+    | Assign i source :: later =>
+        edit_values later (from_option (λ v, <[i := v]> vs) vs (vs !! source))
     end.
 
-  Fixpoint edit_blocks (edits : list (edit (method D))) (tops : list node_id) : shadow (list node_id) :=
+  Fixpoint edit_blocks (edits : list (edit (method D))) (tops : list node_id)
+      : shadow (list node_id) :=
     match edits with
     | [] => Done tops
     | Call i m :: later =>
-        from_option (λ a, a' ← shadow_of D m a; edit_blocks later (<[i := a']> tops)) GiveUp (tops !! i)
+        from_option (λ a, a' ← shadow_of D m a; edit_blocks later (<[i := a']> tops))
+          GiveUp (tops !! i)
     | Assign i source :: later =>
         from_option (λ a, edit_blocks later (<[i := a]> tops)) GiveUp (tops !! source)
     end.
 
   (** One at each root. Editing one is CommitSingle, and editing more is CommitUnrelated. *)
   Definition one_at_each_root : application :=
-    Application (list (carrier D)) (list (edit (method D))) edit_values (fmap (tree_of D)) edit_blocks.
+    Application (list (carrier D)) (list (edit (method D)))
+      edit_values (fmap (tree_of D)) edit_blocks.
 
   (** [count] of them under a parent, which the first update makes. An update edits
       any of them and makes a new parent: that is CommitSiblings, Figure 4.9b. *)
@@ -106,7 +114,8 @@ Section several.
     result_of edits vs := Some (edit_values edits (default (replicate count (empty_value D)) vs));
     tree_of vs := from_option (λ vs, Tree [] (tree_of D <$> vs)) Null vs;
     shadow_of edits parent :=
-      tops ← (if decide (parent = null) then Done (replicate count null) else Fetch parent (λ n, Done (links n)));
+      tops ← (if decide (parent = null) then Done (replicate count null)
+              else Fetch parent (λ n, Done (links n)));
       tops ← edit_blocks edits tops;
       New (Node [] tops) Done;
   |}.

@@ -26,7 +26,8 @@ Section layout.
 
   Inductive reaches (links_of : node_id → list node_id) (roots : list node_id) : node_id → Prop :=
     | reaches_root a : a ∈ roots → reaches links_of roots a
-    | reaches_link a b : reaches links_of roots a → a ≠ null → b ∈ links_of a → reaches links_of roots b.
+    | reaches_link a b :
+        reaches links_of roots a → a ≠ null → b ∈ links_of a → reaches links_of roots b.
 
   Definition roots_in (mem : contents) : list node_id := mem <$> seq (root_word 0) (slots L).
   Definition links_in (mem : contents) (a : node_id) : list node_id :=
@@ -52,7 +53,9 @@ Section layout.
     match fuel with
     | S fuel =>
         if decide (a = null) then Return Null else
-        n ← load_node a; children ← mapM (load_tree fuel) (links n); Return (Tree (payload n) children)
+        n ← load_node a;
+        children ← mapM (load_tree fuel) (links n);
+        Return (Tree (payload n) children)
     | 0 => Return Null
     end.
 
@@ -61,7 +64,8 @@ Section layout.
 
   (** * Reference counts (section 4.4), which are kept in DRAM *)
 
-  Fixpoint fold_over {A B} (f : A → B → program note A) (start : A) (items : list B) : program note A :=
+  Fixpoint fold_over {A B} (f : A → B → program note A) (start : A) (items : list B)
+      : program note A :=
     match items with
     | [] => Return start
     | item :: items => result ← f start item; fold_over f result items
@@ -72,16 +76,20 @@ Section layout.
 
   (** Adds a reference to [a], or takes one away. With its first reference a node takes
       hold of what it links to, and with its last it lets go. *)
-  Fixpoint adjust (change : Z) (fuel : nat) (counts : node_id → Z) (a : node_id) : program note (node_id → Z) :=
+  Fixpoint adjust (change : Z) (fuel : nat) (counts : node_id → Z) (a : node_id)
+      : program note (node_id → Z) :=
     match fuel with
     | S fuel =>
         if decide (a = null) then Return counts else
-        if decide (0 < counts a ↔ 0 < counts a + change)%Z then Return (changed_by change a counts) else
-        n ← load_node a; fold_over (adjust change fuel) (changed_by change a counts) (links n)
+        if decide (0 < counts a ↔ 0 < counts a + change)%Z
+        then Return (changed_by change a counts) else
+        n ← load_node a;
+        fold_over (adjust change fuel) (changed_by change a counts) (links n)
     | 0 => Return counts
     end.
 
-  (** The new roots are held before the old are dropped, so a node that they share never reaches 0. *)
+  (** The new roots are held before the old are dropped, so a node that they share never
+      reaches 0. *)
   Definition recount (counts : node_id → Z) (old new : list node_id) : program note (node_id → Z) :=
     counts ← fold_over (adjust 1 (block_count L)) counts new;
     fold_over (adjust (-1) (block_count L)) counts old.

@@ -18,7 +18,8 @@ Section promise.
   (** The judge keeps the states that a crash may leave, newest first. *)
   Inductive allows : list (state App) → report (operation App) → list (state App) → Prop :=
     | allows_recovered recent s : s ∈ recent → allows recent (Recovered (shape App s)) [s]
-    | allows_committing s older op : allows (s :: older) (Committing op) (effect App op s :: s :: older)
+    | allows_committing s older op :
+        allows (s :: older) (Committing op) (effect App op s :: s :: older)
     | allows_committed s previous older : allows (s :: previous :: older) Committed [s; previous]
     | allows_refused recent : allows recent Refused recent
     | allows_synced s older : allows (s :: older) Synced [s]

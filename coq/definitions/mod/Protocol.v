@@ -8,13 +8,20 @@ Inductive reclamation :=
   | AsPrinted. (* at once *)
 
 (** All that the library keeps in DRAM. *)
-Record handle := Handle { roots : list node_id; counts : node_id → Z; free : list node_id; retired : list node_id }.
+Record handle := Handle {
+  roots : list node_id;
+  counts : node_id → Z;
+  free : list node_id;
+  retired : list node_id;
+}.
 
 Inductive command (operation : Type) := Update (op : operation) | Sync | Look.
 Arguments Update {_}. Arguments Sync {_}. Arguments Look {_}.
 
-(** The free and the retired blocks are exactly the garbage. After a recovery or a sync, all of it is free. *)
-Definition no_leak (L : layout) {op} (commands : list (command op)) (st : handle) (mem : contents) : Prop :=
+(** The free and the retired blocks are exactly the garbage. After a recovery or a sync,
+    all of it is free. *)
+Definition no_leak (L : layout) {op} (commands : list (command op)) (st : handle) (mem : contents)
+    : Prop :=
   (∀ a, a ∈ retired st ++ free st ↔ is_garbage L mem a) ∧
   (default Sync (last commands) = Sync → retired st = []).
 
@@ -35,7 +42,10 @@ Definition changes (committed working : list node_id) : list entry :=
   filter (λ e, committed !! e.1 ≠ Some e.2) (imap pair working).
 
 (** CommitSiblings is a [Single] whose new root is a new parent: see [siblings] in Datatypes.v. *)
-Inductive plan := Unchanged | Single (slot : nat) (root : node_id) | Unrelated (log : node_id) (entries : list entry).
+Inductive plan :=
+  | Unchanged
+  | Single (slot : nat) (root : node_id)
+  | Unrelated (log : node_id) (entries : list entry).
 
 Section protocol.
   Context (L : layout) (App : application) (policy : reclamation).
@@ -44,7 +54,8 @@ Section protocol.
   (** * Building the shadow *)
 
   (** [pick] stands for any allocator. It may take any free block, or find none. *)
-  Fixpoint run_shadow {A} (s : shadow A) (free : list node_id) : program (option (A * list node_id)) :=
+  Fixpoint run_shadow {A} (s : shadow A) (free : list node_id)
+      : program (option (A * list node_id)) :=
     match s with
     | Done result => Return (Some (result, free))
     | GiveUp => Return None
@@ -52,12 +63,15 @@ Section protocol.
     | New n k =>
         i ← pick;
         match free !! i, decide (length (words_of n) ≤ block_size L) with
-        | Some a, left _ => write_words (start_of L a) (words_of n) ;; run_shadow (k a) (without a free)
+        | Some a, left _ =>
+            write_words (start_of L a) (words_of n) ;;
+            run_shadow (k a) (without a free)
         | _, _ => Return None
         end
     end.
 
-  Definition prepare (op : operation App) (committed : list node_id) : shadow (list node_id * plan) :=
+  Definition prepare (op : operation App) (committed : list node_id)
+      : shadow (list node_id * plan) :=
     working ← build App op committed;
     match changes committed working with
     | [] => Done (working, Unchanged)

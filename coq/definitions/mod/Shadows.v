@@ -20,7 +20,8 @@ Inductive denotes (h : heap) : node_id → tree → Prop :=
       a ≠ null → h !! a = Some n → Forall2 (denotes h) (links n) children →
       denotes h a (Tree (payload n) children).
 
-Definition without (a : node_id) (blocks : list node_id) : list node_id := filter (λ b, b ≠ a) blocks.
+Definition without (a : node_id) (blocks : list node_id) : list node_id :=
+  filter (λ b, b ≠ a) blocks.
 
 (** * Building a shadow *)
 

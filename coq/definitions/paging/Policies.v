@@ -17,7 +17,11 @@ Inductive pressure := Calm | Asked | Overdue.
 #[global] Instance pressure_eq_dec : EqDecision pressure.
 Proof. solve_decision. Defined.
 
-Record user_books := UserBooks { user_pool : buddy; user_loans : loans; pressure_on : process → pressure }.
+Record user_books := UserBooks {
+  user_pool : buddy;
+  user_loans : loans;
+  pressure_on : process → pressure;
+}.
 
 Definition user_policy (order : nat) : policy := {|
   books := user_books;
@@ -25,12 +29,16 @@ Definition user_policy (order : nat) : policy := {|
   frame_count := block_size order;
   opening := UserBooks (Whole true) [] (λ _, Calm);
   is_free b := buddy_free order (user_pool b);
-  offer b k count := if decide (pressure_on b k.1 = Calm) then buddy_offer order (user_pool b) count else None;
+  offer b k count :=
+    if decide (pressure_on b k.1 = Calm) then buddy_offer order (user_pool b) count else None;
   victim b := head (filter (λ k, pressure_on b k.1 = Overdue) (user_loans b).*1);
-  hand_out b k f := UserBooks (mark order (user_pool b) f false) ((k, f) :: user_loans b) (pressure_on b);
-  take_back b f := UserBooks (mark order (user_pool b) f true) (repaid f (user_loans b)) (pressure_on b);
+  hand_out b k f :=
+    UserBooks (mark order (user_pool b) f false) ((k, f) :: user_loans b) (pressure_on b);
+  take_back b f :=
+    UserBooks (mark order (user_pool b) f true) (repaid f (user_loans b)) (pressure_on b);
   advise b a :=
-    UserBooks (user_pool b) (user_loans b) (λ p, if decide (p = a.1) then a.2 else pressure_on b p);
+    UserBooks (user_pool b) (user_loans b)
+      (λ p, if decide (p = a.1) then a.2 else pressure_on b p);
 |}.
 
 (** * Colors and trays (Jantz et al. 2013)
@@ -59,10 +67,14 @@ Definition guide (i : intents) (g : guidance) : intents :=
   let 'Intents colors allows nice short := i in
   match g with
   | Paint p start count c =>
-      Intents (λ k, if decide (k.1 = p ∧ start ≤ k.2 < start + count) then c else colors k) allows nice short
-  | Restrict c allowed => Intents colors (λ c', if decide (c' = c) then allowed else allows c') nice short
-  | Memnice p allowed => Intents colors allows (λ p', if decide (p' = p) then allowed else nice p') short
-  | Inherit parent child => Intents colors allows (λ p, nice (if decide (p = child) then parent else p)) short
+      Intents (λ k, if decide (k.1 = p ∧ start ≤ k.2 < start + count) then c else colors k)
+        allows nice short
+  | Restrict c allowed =>
+      Intents colors (λ c', if decide (c' = c) then allowed else allows c') nice short
+  | Memnice p allowed =>
+      Intents colors allows (λ p', if decide (p' = p) then allowed else nice p') short
+  | Inherit parent child =>
+      Intents colors allows (λ p, nice (if decide (p = child) then parent else p)) short
   | Recycle c => Intents colors allows nice c
   end.
 
@@ -88,7 +100,8 @@ Section trays.
       f < N.of_nat tray_count * block_size order ∧
       buddy_free order (trays b (f / block_size order)) (f mod block_size order);
     offer b k count := head (omap (λ t, tray_offer b k count (N.of_nat t)) (seq 0 tray_count));
-    victim b := last (filter (λ k, color_of (guided b) k = recycling (guided b)) (tray_loans b).*1);
+    victim b :=
+      last (filter (λ k, color_of (guided b) k = recycling (guided b)) (tray_loans b).*1);
     hand_out b k f := TrayBooks (mark_tray b f false) ((k, f) :: tray_loans b) (guided b);
     take_back b f := TrayBooks (mark_tray b f true) (repaid f (tray_loans b)) (guided b);
     advise b g := TrayBooks (trays b) (tray_loans b) (guide (guided b) g);
@@ -104,7 +117,11 @@ End trays.
 Inductive report := Logged (pages : list key) | Shrink (region : key → bool) (loops : bool).
 
 Record path_books := PathBooks {
-  path_pool : buddy; path_loans : loans; recency : list key; shrinking : key → bool; looping : bool;
+  path_pool : buddy;
+  path_loans : loans;
+  recency : list key;
+  shrinking : key → bool;
+  looping : bool;
 }.
 
 Definition path_policy (order : nat) : policy := {|
@@ -121,11 +138,13 @@ Definition path_policy (order : nat) : policy := {|
     PathBooks (mark order (path_pool b) f false) ((k, f) :: path_loans b) (to_top k (recency b))
       (shrinking b) (looping b);
   take_back b f :=
-    PathBooks (mark order (path_pool b) f true) (repaid f (path_loans b)) (recency b) (shrinking b) (looping b);
+    PathBooks (mark order (path_pool b) f true) (repaid f (path_loans b)) (recency b)
+      (shrinking b) (looping b);
   advise b r :=
     match r with
     | Logged pages =>
-        PathBooks (path_pool b) (path_loans b) (foldr to_top (recency b) pages) (shrinking b) (looping b)
+        PathBooks (path_pool b) (path_loans b) (foldr to_top (recency b) pages)
+          (shrinking b) (looping b)
     | Shrink region loops => PathBooks (path_pool b) (path_loans b) (recency b) region loops
     end;
 |}.
