@@ -22,18 +22,24 @@ Section epoch_steps.
     intros (X & ? & ?). destruct (decide (ordered (core m) ⊆ X)); [left|right]; by exists X.
   Qed.
 
-  Lemma filter_all {T} (P : T → Prop) `{∀ a, Decision (P a)} (l : list T) : Forall P l → filter P l = l.
+  Lemma filter_all {T} (P : T → Prop) `{∀ a, Decision (P a)} (l : list T) :
+    Forall P l → filter P l = l.
   Proof. induction 1; [done|]. rewrite filter_cons_True by done. by f_equal. Qed.
 
   (** * A crash leaves one of these images *)
 
+  (** The image is the cut at the stores that have persisted. None of those is in the buffer, so
+      it makes no difference that a cut looks there too. *)
   Lemma image_in_some_epoch m : solo base m → in_some_epoch m (image B m).
   Proof.
     intros [[steps Hrun] _ _]. apply in_some_epoch_iff. exists (persisted m).
     pose proof (Fences.buffered_not_persisted _ _ _ Hrun the_thread) as Hbuffered. split.
-    - split; [done|]. intros x s [[_ ?%Hbuffered]%elem_of_list_filter|?]%elem_of_app; [done|].
-      by eapply (Fences.persisted_after _ _ _ Hrun).
-    - intros x. unfold image, cut, view. rewrite filter_app.
+    - (* What has persisted is closed under [after]. *)
+      split; [done|]. intros x s [Hin_buffer|Hvisible]%elem_of_app.
+      + by apply elem_of_list_filter in Hin_buffer as [_ Hnot_persisted%Hbuffered].
+      + by eapply (Fences.persisted_after _ _ _ Hrun).
+    - (* The cut keeps nothing of the buffer. *)
+      intros x. unfold image, cut, view. rewrite filter_app.
       destruct (filter _ (filter _ _)) as [|s rest] eqn:Hkept; [done|].
       assert (s ∈ s :: rest) as Hs by left. rewrite <-Hkept, !elem_of_list_filter in Hs.
       destruct (Hbuffered s); tauto.
@@ -45,12 +51,16 @@ Section epoch_steps.
     apply Forall_forall. intros s [? _]%(solo_stores _ _ Hsolo). auto.
   Qed.
 
+  (** What loads see is the cut at which all the thread's stores have persisted. *)
   Lemma now_in_this_epoch m img : solo base m → (∀ x, img x = now m x) → in_this_epoch base m img.
   Proof.
-    intros Hsolo Himg. assert (ordered (core m) ⊆ persisted m ∪ written (core m)) by apply union_subseteq_r', Hsolo.
-    exists (persisted m ∪ written (core m)). split_and!; [split; [apply union_subseteq_l|]|done|].
-    - intros x s [_ ?]%(solo_stores _ _ Hsolo) _. by etrans.
-    - intros x. rewrite cut_everything; [done..|apply union_subseteq_r].
+    intros Hsolo Himg. set (X := persisted m ∪ written (core m)).
+    assert (ordered (core m) ⊆ X) as Hordered by apply union_subseteq_r', Hsolo.
+    assert (could_persist m X) as Hcould.
+    { split; [apply union_subseteq_l|].
+      intros x s [_ Hafter]%(solo_stores _ _ Hsolo) _. by etrans. }
+    exists X. split_and!; [done..|].
+    intros x. rewrite cut_everything; [done..|apply union_subseteq_r].
   Qed.
 
   Lemma solo_reset : solo base reset.
@@ -96,7 +106,8 @@ Section epoch_steps.
     Qed.
 
     Lemma stores_nothing_earlier_epoch img :
-      ordered (core m') = ordered (core m) → in_earlier_epoch base m' img → in_earlier_epoch base m img.
+      ordered (core m') = ordered (core m) →
+      in_earlier_epoch base m' img → in_earlier_epoch base m img.
     Proof.
       intros Heq (X & ? & ? & ?). destruct (stores_nothing_cut X img) as [??]; [done..|].
       exists X. by rewrite <-Heq.
@@ -114,17 +125,22 @@ Section epoch_steps.
     solo base m → of_hardware l → enabled B m l →
     stores_nothing m (next B m l) ∧ ordered (core (next B m l)) = ordered (core m).
   Proof.
-    intros [_ ? _]. destruct l as [|t s|s]; [done| |]; simpl.
-    - intros -> [rest Hbuffer]%last_Some.
+    intros [_ Hordered _]. destruct l as [|t s|s]; [done| |]; simpl.
+    - (* A drain moves a store from the end of the buffer to the front of a history, which is the
+         same place in the thread's view. *)
+      intros -> [rest Hbuffer]%last_Some.
       split; [split; [intros x; unfold view|..]|];
         rewrite ?core_of_make_visible, ?core_of_set_core, ?decide_True by done; try done.
-      simpl. rewrite history_make_visible, Hbuffer, removelast_last, filter_app, filter_cons, <-app_assoc.
+      simpl. rewrite history_make_visible, Hbuffer, removelast_last.
+      rewrite filter_app, filter_cons, <-app_assoc.
       repeat case_decide; done || congruence.
-    - intros _ _. split; [split|]; [done..|apply union_subseteq_r|done|done].
+    - (* A persist only adds to what has persisted. *)
+      intros _ _. split; [split|]; [done..|apply union_subseteq_r|done|done].
   Qed.
 
   Lemma core_after_act m a :
-    written (core (after_act m a)) = written (core m) ∪ newly_written B (next_event m the_thread) a ∧
+    written (core (after_act m a)) =
+      written (core m) ∪ newly_written B (next_event m the_thread) a ∧
     ordered (core (after_act m a)) = ordered (core m) ∪ newly_ordered m the_thread a.
   Proof. destruct a; simpl; by rewrite ?core_of_make_visible, core_of_set_core, decide_True. Qed.
 
@@ -139,7 +155,8 @@ Section epoch_steps.
     destruct (stores m x) as [|s rest]; [apply empty_subseteq|]. apply Hstores. left.
   Qed.
 
-  Lemma act_stores_nothing m a : solo base m → is_read_or_fence a → stores_nothing m (after_act m a).
+  Lemma act_stores_nothing m a :
+    solo base m → is_read_or_fence a → stores_nothing m (after_act m a).
   Proof.
     intros Hsolo Ha. destruct (core_after_act m a) as [Hwritten Hordered]. split.
     - intros y. destruct a; try done; unfold view; simpl; by rewrite core_of_set_core, decide_True.
@@ -161,7 +178,8 @@ Section epoch_steps.
 
   (** A new epoch starts from just what loads see. *)
   Lemma fence_this_epoch m f img :
-    solo base m → f ≠ Mfence → in_this_epoch base (after_act m (Fence f)) img → ∀ x, img x = now m x.
+    solo base m → f ≠ Mfence → in_this_epoch base (after_act m (Fence f)) img →
+    ∀ x, img x = now m x.
   Proof.
     intros Hsolo Hf (X & HX & Hordered & Himg) x.
     apply (stores_nothing_cut m) in Himg as [_ ->]; [|by apply act_stores_nothing|done].
@@ -212,6 +230,7 @@ Section epoch_steps.
       - apply (Hclosed x new). rewrite write_stores, decide_True by done. left.
     Qed.
 
+    (** An image after the store is an image from before it, with or without the new word. *)
     Lemma write_this_epoch img :
       in_this_epoch base m' img →
       ∃ old, in_this_epoch base m old ∧ ∀ y, img y = old y ∨ y = x ∧ img y = v.
@@ -230,11 +249,14 @@ Section epoch_steps.
 
     Lemma write_solo : solo base m → solo base m'.
     Proof.
-      intros [? Hordered Hstores]. assert (written (core m') = written (core m) ∪ {[ name new ]}) as Hwritten
+      intros [Hreachable Hordered Hstores].
+      assert (written (core m') = written (core m) ∪ {[ name new ]}) as Hwritten
         by apply core_after_act.
-      split; rewrite ?write_ordered, ?Hwritten; [by apply reachable_next|by apply union_subseteq_l'|].
-      intros y s. rewrite write_stores, elem_of_union, elem_of_singleton.
-      case_decide; [intros [->|[]%Hstores]%elem_of_cons|intros []%Hstores]; auto.
+      split; rewrite ?write_ordered, ?Hwritten.
+      - by apply reachable_next.
+      - by apply union_subseteq_l'.
+      - intros y s. rewrite write_stores, elem_of_union, elem_of_singleton.
+        case_decide; [intros [->|[]%Hstores]%elem_of_cons|intros []%Hstores]; auto.
     Qed.
   End write.
 End epoch_steps.

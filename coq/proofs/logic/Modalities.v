@@ -15,22 +15,24 @@ Section modalities.
     split; intros; rewrite ?Hnow; eauto.
   Qed.
 
+  (** A store changes the word's value, and adds the new value to its survivors. *)
   Lemma words_are_write now now' (images images' : contents → Prop) x v0 vs v :
     (∀ y, now' y = if decide (x = y) then v else now y) →
     (∀ img, images' img → ∃ old, images old ∧ ∀ y, img y = old y ∨ y = x ∧ img y = v) →
     words_are now images -∗ x ↦ v0 -∗ x ⇝ vs ==∗ words_are now' images' ∗ x ↦ v ∗ x ⇝ (v :: vs).
   Proof.
-    iIntros (Hnow Himages) "(%values & %survivors & Hvalues & Hsurvivors & % & %Hfits) Hx Hvs".
-    iDestruct (ghost_map_lookup with "Hsurvivors Hvs") as %?.
+    iIntros (Hnow Himages) "(%values & %survivors & Hvalues & Hsurvivors & %Hseen & %Hfits) Hx Hvs".
+    iDestruct (ghost_map_lookup with "Hsurvivors Hvs") as %Hvs.
     iMod (ghost_map_update v with "Hvalues Hx") as "[Hvalues $]".
     iMod (ghost_map_update (v :: vs) with "Hsurvivors Hvs") as "[Hsurvivors $]".
     iExists _, _. iFrame "Hvalues Hsurvivors". iPureIntro. split.
-    - intros y u. rewrite Hnow lookup_insert_Some. case_decide; naive_solver.
-    - intros y us img Hy (old & ? & Hold)%Himages.
-      apply lookup_insert_Some in Hy as [[<- <-]|[??]]; [destruct (Hold x) as [->|[_ ->]]|].
-      + right. by eapply Hfits.
-      + left.
-      + destruct (Hold y) as [->|[-> _]]; [by eapply Hfits|done].
+    { intros y u. rewrite Hnow lookup_insert_Some. case_decide; naive_solver. }
+    intros y us img Hy (old & Hold & Himg)%Himages.
+    apply lookup_insert_Some in Hy as [[<- <-]|[Hother Hy]].
+    - (* The word that was stored holds an old survivor, or [v]. *)
+      destruct (Himg x) as [->|[_ ->]]; [right; by eapply Hfits|left].
+    - (* Any other is as it was. *)
+      destruct (Himg y) as [->|[-> _]]; [by eapply Hfits|done].
   Qed.
 
   (** * [knows] *)
@@ -51,7 +53,10 @@ Section modalities.
   Proof. iIntros (? now images) "_". auto. Qed.
 
   Lemma knows_mono w φ ψ : (∀ img, φ img → ψ img) → knows w φ ⊢ knows w ψ.
-  Proof. iIntros (?) "Hφ". iIntros (now images) "Hwords". iDestruct ("Hφ" with "Hwords") as %?. auto. Qed.
+  Proof.
+    iIntros (Hweaker) "Hφ". iIntros (now images) "Hwords".
+    iDestruct ("Hφ" with "Hwords") as %Hφ. auto.
+  Qed.
 
   (** Knowledge uses nothing up, so each instance may draw on all the resources. *)
   Lemma knows_forall {I} w (C : I → Prop) (φ : I → contents → Prop) :
@@ -74,7 +79,9 @@ Section modalities.
   Proof. by iIntros "$" (now) "$". Qed.
 
   Lemma fenced_wand P Q : fenced P -∗ (P -∗ Q) -∗ fenced Q.
-  Proof. iIntros "HP HPQ" (now) "Hwords". iMod ("HP" with "Hwords") as "[$ HP]". by iApply "HPQ". Qed.
+  Proof.
+    iIntros "HP HPQ" (now) "Hwords". iMod ("HP" with "Hwords") as "[$ HP]". by iApply "HPQ".
+  Qed.
 
   Lemma fenced_sep P Q : fenced P -∗ fenced Q -∗ fenced (P ∗ Q).
   Proof.

@@ -1,4 +1,8 @@
-(** The rules of the logic, one for each instruction. *)
+(** The rules of the logic, one for each instruction.
+
+    Each rule opens [machine_is], takes the step, and closes it again. For that it needs four
+    facts of the new state, which EpochSteps.v supplies: it is [solo], its images are safe, those
+    of earlier epochs satisfy [earlier], and those of this epoch fit the points-to assertions. *)
 From Perdure Require Export Modalities.
 From Perdure Require Import EpochSteps Runs.
 
@@ -46,17 +50,21 @@ Section rules.
 
   (** * Steps that neither store nor end an epoch *)
 
+  (** Such a step can only take images away, so all that held of them still holds. *)
   Lemma machine_is_unmoved base m m' notes :
     (solo base m → reachable (booted base) m' ∧ stores_nothing m m' ∧
        ordered (core_of m' the_thread) = ordered (core_of m the_thread)) →
     machine_is safe base m notes ⊢ machine_is safe base m' notes.
   Proof.
-    iIntros (Hstep) "(%φ & %Hsolo & %Hsafe & %Hφ & Hwords & Hrest)".
-    destruct (Hstep Hsolo) as (? & ? & ?). iExists φ. iFrame "Hrest".
-    iSplit; [iPureIntro; by eapply stores_nothing_solo|].
-    iSplit; [iPureIntro; intros; by eapply Hsafe, stores_nothing_some_epoch|].
-    iSplit; [iPureIntro; intros; by eapply Hφ, stores_nothing_earlier_epoch|].
-    iApply (words_are_mono with "Hwords"); [by apply stores_nothing_read|by apply stores_nothing_this_epoch].
+    iIntros (Hunmoved) "(%φ & %Hsolo & %Hsafe & %Hφ & Hwords & Hrest)".
+    destruct (Hunmoved Hsolo) as (Hreachable & Hstep & Hsame_epoch).
+    iExists φ. iFrame "Hrest".
+    iSplit. { iPureIntro. by eapply stores_nothing_solo. }
+    iSplit. { iPureIntro. intros img Himg. by eapply Hsafe, stores_nothing_some_epoch. }
+    iSplit. { iPureIntro. intros img Himg. by eapply Hφ, stores_nothing_earlier_epoch. }
+    iApply (words_are_mono with "Hwords").
+    - by apply stores_nothing_read.
+    - by apply stores_nothing_this_epoch.
   Qed.
 
   Lemma machine_is_hardware base m l notes :
@@ -70,9 +78,11 @@ Section rules.
   Lemma after_action_unmoved a P :
     match a with Read _ _ | Fence Mfence => True | _ => False end → P ⊢ after_action safe a P.
   Proof.
-    iIntros (Ha) "$". iIntros (base m notes ?) "Hm !>". iApply (machine_is_unmoved with "Hm").
-    intros Hsolo. split_and!; [by apply reachable_next; [apply Hsolo|]| |by apply act_keeps_epoch].
-    apply act_stores_nothing; [done|by destruct a].
+    iIntros (Ha) "$". iIntros (base m notes Henabled) "Hm !>".
+    iApply (machine_is_unmoved with "Hm"). intros Hsolo. split_and!.
+    - by apply reachable_next; [apply Hsolo|].
+    - apply act_stores_nothing; [done|by destruct a].
+    - by apply act_keeps_epoch.
   Qed.
 
   Lemma machine_is_knows base m notes φ :
@@ -100,67 +110,80 @@ Section rules.
   (** The crash invariant holds of every image of this epoch. *)
   Definition guarded : iProp Σ := ∃ notes, has_told notes ∗ knows AtCrash (safe notes).
 
+  (** A store adds images to this epoch only, and the caller shows that those are safe. *)
   Lemma wp_write x v0 vs v Φ :
     x ↦ v0 -∗ x ⇝ vs -∗ (x ↦ v -∗ x ⇝ (v :: vs) -∗ guarded ∧ Φ ()) -∗ wp (write x v) Φ.
   Proof.
-    iIntros "Hx Hvs HΦ" (base m notes _) "(%φ & %Hsolo & %Hsafe & %Hφ & Hwords & Hnotes & Hearlier)".
-    iMod (words_are_write with "Hwords Hx Hvs") as "(Hwords & Hx & Hvs)";
-      [apply (write_read base m x v)|apply (write_this_epoch base m x v)|].
+    iIntros "Hx Hvs HΦ" (base m notes _).
+    iIntros "(%φ & %Hsolo & %Hsafe & %Hφ & Hwords & Hnotes & Hearlier)".
+    iMod (words_are_write with "Hwords Hx Hvs") as "(Hwords & Hx & Hvs)".
+    { apply (write_read base m x v). }
+    { apply (write_this_epoch base m x v). }
     iSpecialize ("HΦ" with "Hx Hvs"). set (m' := next _ _ _).
-    iAssert ⌜∀ img, in_this_epoch base m' img → safe notes img⌝%I as %?.
+    iAssert ⌜∀ img, in_this_epoch base m' img → safe notes img⌝%I as %Hstill_safe.
     { iDestruct "HΦ" as "[(%notes' & Htold & Hsafe) _]".
       iDestruct (ghost_var_agree with "Hnotes Htold") as %<-. iApply ("Hsafe" with "Hwords"). }
     iDestruct "HΦ" as "[_ $]". iExists φ. iFrame "Hwords Hnotes Hearlier". iPureIntro. split_and!.
     - by apply write_solo.
-    - intros img [?|?%write_earlier_epoch]; auto.
-    - intros img ?%write_earlier_epoch. auto.
+    - intros img [Hthis|Hearlier%write_earlier_epoch]; auto.
+    - intros img Hearlier%write_earlier_epoch. auto.
   Qed.
 
   (** * Fences *)
 
+  (** What an ofence and a dfence have in common. The new epoch has one image, which is what loads
+      see, and that is just the situation in which [fenced P] gives up [P]. *)
   Lemma after_fence f φ ψ P base m notes :
     f ≠ Mfence → enabled (booted base) m (Act the_thread (Fence f)) →
-    (solo base m → ∀ img, in_earlier_epoch base (next (booted base) m (Act the_thread (Fence f))) img → ψ img) →
+    (solo base m → ∀ img,
+       in_earlier_epoch base (next (booted base) m (Act the_thread (Fence f))) img → ψ img) →
     machine_is safe base m notes -∗ earlier φ -∗ fenced P ==∗
     machine_is safe base (next (booted base) m (Act the_thread (Fence f))) notes ∗ earlier ψ ∗ P.
   Proof.
-    iIntros (Hf ? Hψ) "(%φ' & %Hsolo & %Hsafe & _ & Hwords & Hnotes & Hearlier) Hφ HP".
+    iIntros (Hf Henabled Hψ) "(%φ' & %Hsolo & %Hsafe & _ & Hwords & Hnotes & Hearlier) Hφ HP".
     pose proof (act_stores_nothing base m (Fence f) Hsolo I) as Hstep.
+    pose proof (solo_reachable _ _ Hsolo) as Hreachable.
     iMod (ghost_var_update_halves ψ with "Hearlier Hφ") as "[Hearlier Hψ]".
     iMod ("HP" $! (read (booted base) m the_thread) with "[Hwords]") as "[Hwords HP]".
     { iApply (words_are_mono with "Hwords"); [done|]. intros img. by apply now_in_this_epoch. }
-    iModIntro. iSplitR "Hψ HP"; [|by iFrame]. iExists ψ. iFrame "Hnotes Hearlier".
-    iSplit; [iPureIntro; eapply stores_nothing_solo, reachable_next; [done..|apply Hsolo|done]|].
-    iSplit; [iPureIntro; intros; by eapply Hsafe, stores_nothing_some_epoch|].
-    iSplit; [by auto|].
-    iApply (words_are_mono with "Hwords"); [by apply stores_nothing_read|].
-    intros img. exact (fence_this_epoch base m f img Hsolo Hf).
+    iModIntro. iSplitR "Hψ HP"; [|by iFrame].
+
+    iExists ψ. iFrame "Hnotes Hearlier".
+    iSplit. { iPureIntro. by eapply stores_nothing_solo, reachable_next. }
+    iSplit. { iPureIntro. intros img Himg. by eapply Hsafe, stores_nothing_some_epoch. }
+    iSplit. { by auto. }
+    iApply (words_are_mono with "Hwords").
+    - by apply stores_nothing_read.
+    - intros img. exact (fence_this_epoch base m f img Hsolo Hf).
   Qed.
 
-  (** This epoch joins the earlier ones. *)
+  (** This epoch joins the earlier ones, so [ψ] must hold of its images as well as theirs. *)
   Lemma wp_ofence φ ψ P Φ :
     (∀ img, φ img → ψ img) →
     earlier φ -∗ knows AtCrash ψ ∧ fenced P -∗ (earlier ψ -∗ P -∗ Φ ()) -∗ wp (barrier Ofence) Φ.
   Proof.
-    iIntros (Hweaker) "Hφ HP HΦ". iIntros (base m notes ?) "Hm".
+    iIntros (Hweaker) "Hφ HP HΦ". iIntros (base m notes Henabled) "Hm".
     iAssert ⌜∀ img, in_some_epoch base m img → ψ img⌝%I as %Hψ.
-    { iDestruct "Hm" as "(%φ' & _ & _ & % & Hwords & _ & Hearlier)". iDestruct "HP" as "[Hψ _]".
-      iDestruct (ghost_var_agree with "Hearlier Hφ") as %->. iDestruct ("Hψ" with "Hwords") as %?.
-      iPureIntro. intros img []; auto. }
+    { iDestruct "Hm" as "(%φ' & _ & _ & %Hφ & Hwords & _ & Hearlier)".
+      iDestruct (ghost_var_agree with "Hearlier Hφ") as %->.
+      iDestruct "HP" as "[Hψ _]". iDestruct ("Hψ" with "Hwords") as %Hthis_epoch.
+      iPureIntro. intros img [Hthis|Hearlier]; auto. }
     iDestruct "HP" as "[_ HP]".
-    iMod (after_fence Ofence φ ψ with "Hm Hφ HP") as "($ & Hψ & HP)"; [done..| |by iApply ("HΦ" with "Hψ HP")].
-    intros Hsolo img ?.
-    eapply Hψ, stores_nothing_some_epoch; [by apply (act_stores_nothing base m (Fence Ofence))|by right].
+    iMod (after_fence Ofence φ ψ with "Hm Hφ HP") as "($ & Hψ & HP)"; [done..| |].
+    { intros Hsolo img Himg.
+      pose proof (act_stores_nothing base m (Fence Ofence) Hsolo I) as Hstep.
+      apply Hψ, (stores_nothing_some_epoch _ _ _ Hstep). by right. }
+    by iApply ("HΦ" with "Hψ HP").
   Qed.
 
   (** No crash can fall in an earlier epoch any more. *)
   Lemma wp_dfence φ P Φ :
     earlier φ -∗ fenced P -∗ (earlier no_image -∗ P -∗ Φ ()) -∗ wp (barrier Dfence) Φ.
   Proof.
-    iIntros "Hφ HP HΦ" (base m notes ?) "Hm".
-    iMod (after_fence Dfence φ no_image with "Hm Hφ HP") as "($ & Hψ & HP)";
-      [done..| |by iApply ("HΦ" with "Hψ HP")].
-    intros Hsolo img. by apply dfence_earlier_epoch.
+    iIntros "Hφ HP HΦ" (base m notes Henabled) "Hm".
+    iMod (after_fence Dfence φ no_image with "Hm Hφ HP") as "($ & Hψ & HP)"; [done..| |].
+    { intros Hsolo img. by apply dfence_earlier_epoch. }
+    by iApply ("HΦ" with "Hψ HP").
   Qed.
 
   (** * Notes *)
@@ -172,15 +195,16 @@ Section rules.
     knows AtCrash (safe (notes ++ [n])) ∧ (has_told (notes ++ [n]) -∗ earlier φ -∗ Φ ()) -∗
     wp (tell n) Φ.
   Proof.
-    iIntros (?) "Htold Hφ HΦ". iIntros (base m notes') "(%φ' & % & _ & % & Hwords & Hnotes & Hearlier)".
+    iIntros (Hφ_safe) "Htold Hφ HΦ".
+    iIntros (base m notes') "(%φ' & %Hsolo & _ & %Hφ & Hwords & Hnotes & Hearlier)".
     iDestruct (ghost_var_agree with "Hnotes Htold") as %->.
     iDestruct (ghost_var_agree with "Hearlier Hφ") as %->.
-    iAssert ⌜∀ img, in_this_epoch base m img → safe (notes ++ [n]) img⌝%I as %?.
+    iAssert ⌜∀ img, in_this_epoch base m img → safe (notes ++ [n]) img⌝%I as %Hthis_safe.
     { iDestruct "HΦ" as "[Hsafe _]". iApply ("Hsafe" with "Hwords"). }
     iMod (ghost_var_update_halves (notes ++ [n]) with "Hnotes Htold") as "[Hnotes Htold]".
     iDestruct "HΦ" as "[_ HΦ]". iDestruct ("HΦ" with "Htold Hφ") as "$".
     iExists φ. iFrame "Hwords Hnotes Hearlier". iPureIntro. split_and!; [done| |done].
-    intros img []; auto.
+    intros img [Hthis|Hearlier]; auto.
   Qed.
 End rules.
 

@@ -27,7 +27,8 @@ Section scheduler.
   Fixpoint persist_all (words : list loc) (w : world) : world :=
     match words with
     | [] => w
-    | x :: words => persist_all words (Nat.iter (length (pending (machine w) x)) (persist_oldest x) w)
+    | x :: words =>
+        persist_all words (Nat.iter (length (pending (machine w) x)) (persist_oldest x) w)
     end.
 
   (** Stores drain at once, and persist only when a fence waits for them. [pick] gives 0. *)
@@ -48,7 +49,8 @@ Section scheduler.
 
   Definition make (m : move job) (w : world) : world :=
     match m with
-    | UntilTold count => Nat.iter patience (λ w, if decide (length (told w) < count) then tick w else w) w
+    | UntilTold count =>
+        Nat.iter patience (λ w, if decide (length (told w) < count) then tick w else w) w
     | Steps count => Nat.iter count tick w
     | Persists words => persist_all words w
     | CrashInto j => power_on main (if_crashed w) j (told w)
@@ -64,15 +66,23 @@ Section scheduler.
   Proof. intros Hf. induction count; [done|]. etrans; [done|apply Hf]. Qed.
 
   Lemma try_hardware_legal l w : of_hardware l → leads_to w (try_step l (still_to_run w) w).
-  Proof. intros. unfold try_step. case_decide; [|done]. destruct w. by apply rtc_once, by_proceeding, by_hardware. Qed.
+  Proof.
+    intros Hl. unfold try_step. case_decide as Henabled; [|done].
+    destruct w. by apply rtc_once, by_proceeding, by_hardware.
+  Qed.
 
-  Lemma try_act_legal a rest w : acts (still_to_run w) a rest → leads_to w (try_step (Act the_thread a) rest w).
-  Proof. intros. unfold try_step. case_decide; [|done]. destruct w. by apply rtc_once, by_proceeding, by_acting. Qed.
+  Lemma try_act_legal a rest w :
+    acts (still_to_run w) a rest → leads_to w (try_step (Act the_thread a) rest w).
+  Proof.
+    intros Hacts. unfold try_step. case_decide as Henabled; [|done].
+    destruct w. by apply rtc_once, by_proceeding, by_acting.
+  Qed.
 
   Lemma persist_all_legal words w : leads_to w (persist_all words w).
   Proof.
-    revert w. induction words as [|x words IH]; intros w; [done|]. etrans; [|apply IH]. apply iter_legal.
-    intros w'. unfold persist_oldest. destruct (last _); [by apply try_hardware_legal|done].
+    revert w. induction words as [|x words IH]; intros w; [done|].
+    etrans; [|apply IH]. apply iter_legal. intros w'. unfold persist_oldest.
+    destruct (last _); [by apply try_hardware_legal|done].
   Qed.
 
   Lemma tick_legal w : leads_to w (tick w).
@@ -89,12 +99,18 @@ Section scheduler.
 
   Lemma make_legal m w : leads_to w (make m w).
   Proof.
-    destruct m; unfold make; [|apply iter_legal, tick_legal|apply persist_all_legal|apply rtc_once, by_crashing].
-    apply iter_legal. intros w'. case_decide; [apply tick_legal|done].
+    destruct m as [count|count|words|j]; unfold make.
+    - apply iter_legal. intros w'. case_decide; [apply tick_legal|done].
+    - apply iter_legal, tick_legal.
+    - apply persist_all_legal.
+    - apply rtc_once, by_crashing.
   Qed.
 
   Lemma make_all_legal moves w : leads_to w (make_all moves w).
-  Proof. revert w. induction moves as [|m moves IH]; intros w; [done|]. etrans; [apply (make_legal m)|apply IH]. Qed.
+  Proof.
+    revert w. induction moves as [|m moves IH]; intros w; [done|].
+    etrans; [apply (make_legal m)|apply IH].
+  Qed.
 
   Lemma play_arises base j moves : arises main base (play base j moves).
   Proof. exists j. apply make_all_legal. Qed.
@@ -103,4 +119,6 @@ Section scheduler.
   Proof. eexists. split; [apply play_arises|eassumption]. Qed.
 End scheduler.
 
-Tactic Notation "by_playing" uconstr(j) uconstr(moves) := refine (play_tells _ _ j moves _ _); vm_compute; reflexivity.
+(** Proves [can_tell] by starting on job [j] and making the [moves]. *)
+Tactic Notation "by_playing" uconstr(j) uconstr(moves) :=
+  refine (play_tells _ _ j moves _ _); vm_compute; reflexivity.

@@ -26,12 +26,17 @@ Lemma completes_store entries rest stored working i a :
   completes rest (<[i := a]> stored) working.
 Proof.
   intros [Hslots Hentry Hothers] Ha%Hentry Hsub Hrest.
-  assert (<[i := a]> stored !! i = Some a) as Hstored by (apply list_lookup_insert, lookup_lt_is_Some, Hslots; eauto).
-  split; [intros j|by auto|intros j b Hb]; destruct (decide (i = j)) as [<-|].
-  - by rewrite Hstored, Ha.
-  - by rewrite list_lookup_insert_ne.
-  - left. etrans; [done|]. by rewrite <-Ha.
-  - rewrite list_lookup_insert_ne by done. destruct (Hothers j b Hb) as [|[[=]|]%Hrest]; auto. by subst.
+  assert (<[i := a]> stored !! i = Some a) as Hstored.
+  { apply list_lookup_insert, lookup_lt_is_Some, Hslots. eauto. }
+  split.
+  - intros j. destruct (decide (i = j)) as [<-|Hne].
+    + by rewrite Hstored, Ha.
+    + by rewrite list_lookup_insert_ne.
+  - auto.
+  - intros j b Hb. destruct (decide (i = j)) as [<-|Hne].
+    + left. etrans; [done|]. by rewrite <-Ha.
+    + rewrite list_lookup_insert_ne by done.
+      destruct (Hothers j b Hb) as [|[[=]|]%Hrest]; auto. by subst.
 Qed.
 
 Lemma completes_cons i a entries stored working :
@@ -45,7 +50,8 @@ Proof.
   by intros ?%completes_cons%IH.
 Qed.
 
-Lemma completes_length entries stored working : completes entries stored working → length stored = length working.
+Lemma completes_length entries stored working :
+  completes entries stored working → length stored = length working.
 Proof.
   intros [Hslots _ _]. setoid_rewrite lookup_lt_is_Some in Hslots.
   pose proof (Hslots (length stored)). pose proof (Hslots (length working)). lia.
@@ -63,7 +69,8 @@ Qed.
 
 Lemma entries_of_log_node entries : entries_of (log_node entries) = entries.
 Proof.
-  unfold entries_of. induction entries as [|[i a] entries IH]; csimpl in *; [done|]. by rewrite Nat2Z.id, IH.
+  unfold entries_of. induction entries as [|[i a] entries IH]; csimpl in *; [done|].
+  by rewrite Nat2Z.id, IH.
 Qed.
 
 Definition logs h (log : node_id) entries : Prop :=
@@ -88,18 +95,26 @@ Definition carries_out h (p : plan) stored working : Prop :=
   | Unrelated log entries => logs h log entries ∧ completes entries stored working
   end.
 
+(** The application builds the new version, and the plan is read off the roots that differ. *)
 Lemma prepare_builds App op s h stored :
   functional App → Forall2 (denotes h) stored (shape App s) →
   builds h (prepare App op stored) (λ h' built,
-    length built.1 = length stored ∧ Forall2 (denotes h') built.1 (shape App (effect App op s)) ∧
+    length built.1 = length stored ∧
+    Forall2 (denotes h') built.1 (shape App (effect App op s)) ∧
     carries_out h' built.2 stored built.1).
 Proof.
   intros HApp Hs. eapply builds_bind; [by apply HApp|]. intros h' working _ [Hlength Hworking].
   pose proof (changes_completes _ _ Hlength) as Hchanges.
   destruct (changes stored working) as [|[slot root] [|second others]].
-  - split_and!; [done..|]. by apply completes_nil.
-  - split_and!; [done..|]. split; [|by apply completes_nil, completes_cons].
+  - (* No root differs. *)
+    split_and!; [done..|]. by apply completes_nil.
+  - (* One does. *)
+    split_and!; [done..|]. split; [|by apply completes_nil, completes_cons].
     apply Hchanges. exists root. apply (completes_entry _ _ _ Hchanges). left.
-  - intros log ??. split_and!; [done|eapply denote_mono; [by apply insert_subseteq|done]|].
-    split; [|done]. unfold logs. rewrite decide_False, lookup_insert by done. apply (f_equal Some), entries_of_log_node.
+  - (* More do, and one more node holds their log. *)
+    intros log Hnonnull Hfresh. split_and!.
+    + done.
+    + eapply denote_mono; [by apply insert_subseteq|done].
+    + split; [|done]. unfold logs. rewrite decide_False, lookup_insert by done.
+      apply (f_equal Some), entries_of_log_node.
 Qed.

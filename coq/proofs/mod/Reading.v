@@ -9,8 +9,10 @@ Section reading.
   Lemma null_not_in_pool : null ∉ pool L.
   Proof. intros (i & ? & _)%elem_of_list_fmap. unfold null in *. lia. Qed.
 
-  Definition fits h : Prop := ∀ a n, h !! a = Some n → a ∈ pool L ∧ length (words_of n) ≤ block_size L.
-  Definition laid_out (mem : contents) h : Prop := ∀ a n, h !! a = Some n → array_in mem (start_of L a) (words_of n).
+  Definition fits h : Prop :=
+    ∀ a n, h !! a = Some n → a ∈ pool L ∧ length (words_of n) ≤ block_size L.
+  Definition laid_out (mem : contents) h : Prop :=
+    ∀ a n, h !! a = Some n → array_in mem (start_of L a) (words_of n).
 
   Lemma fits_mono h h' : h' ⊆ h → fits h → fits h'.
   Proof. intros ? Hfits a n ?. by eapply Hfits, lookup_weaken. Qed.
@@ -42,22 +44,30 @@ Section reading.
 
   Lemma inspects_load_node a n : h !! a = Some n → inspects (load_node L a) (n =.).
   Proof using Hh.
-    intros Hn. pose proof (λ mem Hmem, proj1 (array_in_app _ _ _ _) (Hh mem Hmem a n Hn)) as Hwords.
+    intros Hn.
+    pose proof (λ mem Hmem, proj1 (array_in_app _ _ _ _) (Hh mem Hmem a n Hn)) as Hwords.
     eapply inspects_bind; [apply (inspects_load_counted _ (links n)), Hwords|].
-    eapply inspects_bind; [apply (inspects_load_counted _ (payload n)), Hwords|]. by destruct n.
+    eapply inspects_bind; [apply (inspects_load_counted _ (payload n)), Hwords|].
+    by destruct n.
   Qed.
 
-  Lemma inspects_load_tree fuel a t : shallow h fuel a → denotes h a t → inspects (load_tree L fuel a) (t =.).
+  Lemma inspects_load_tree fuel a t :
+    shallow h fuel a → denotes h a t → inspects (load_tree L fuel a) (t =.).
   Proof using Hh.
-    revert a t. induction fuel as [|fuel IH]; intros a t Hshallow Ht; destruct Ht as [|a n ts ? Hn Hts];
-      [done|by destruct Hshallow|done|].
-    cbn [load_tree]. rewrite decide_False by done. eapply inspects_bind; [by apply inspects_load_node|].
-    apply (inspects_bind _ _ _ ts); [|done]. apply inspects_mapM, (Forall2_impl_l _ _ _ _ Hts).
-    intros b child ?. apply IH, (shallow_links _ _ a); [done..|]. unfold links_of. by rewrite Hn.
+    revert a t. induction fuel as [|fuel IH]; intros a t Hshallow Ht.
+    { destruct Ht; [done|by destruct Hshallow]. }
+    destruct Ht as [|a n ts Hnonnull Hn Hts]; [done|].
+    cbn [load_tree]. rewrite decide_False by done.
+    eapply inspects_bind; [by apply inspects_load_node|].
+    apply (inspects_bind _ _ _ ts); [|done].
+    apply inspects_mapM, (Forall2_impl_l _ _ _ _ Hts). intros b child Hlink.
+    apply IH, (shallow_links _ _ a); [done..|]. unfold links_of. by rewrite Hn.
   Qed.
 
-  Lemma inspects_load_trees roots ts : Forall2 (denotes h) roots ts → inspects (load_trees L roots) (ts =.).
+  Lemma inspects_load_trees roots ts :
+    Forall2 (denotes h) roots ts → inspects (load_trees L roots) (ts =.).
   Proof using Hh Hfits.
-    intros Hts. apply inspects_mapM, (Forall2_impl _ _ _ _ Hts). eauto using inspects_load_tree, fits_shallow.
+    intros Hts. apply inspects_mapM, (Forall2_impl _ _ _ _ Hts).
+    eauto using inspects_load_tree, fits_shallow.
   Qed.
 End reading.

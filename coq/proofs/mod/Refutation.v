@@ -16,28 +16,33 @@ Definition reports_then (found : list tree) : list (report (operation one_tree))
   [Recovered [Null]; Committing (insert_key 1); Committed; Synced;
    Committing (insert_key 2); Committed; Committing (insert_key 3); Recovered found].
 
+(** Follow the judge through the reports. None of the states that it then keeps has that shape. *)
 Lemma only_key_3_breaks_promise : ¬ keeps_promise one_tree [Leaf] (reports_then (only_key 3)).
 Proof.
   intros [last Haccepts]. cbn [accepts reports_then] in Haccepts.
   repeat match goal with
-  | H : ∃ _, allows _ _ _ _ ∧ _ |- _ => destruct H as (? & Hallows & H); inversion Hallows; clear Hallows; subst
-  | H : _ ∈ [] |- _ => by apply elem_of_nil in H
-  | H : _ ∈ _ :: _ |- _ => apply elem_of_cons in H as [->|H]; try discriminate
+  | Hrest : ∃ _, allows _ _ _ _ ∧ _ |- _ =>
+      destruct Hrest as (? & Hallows & Hrest); inversion Hallows; clear Hallows; subst
+  | Hin : _ ∈ [] |- _ => by apply elem_of_nil in Hin
+  | Hin : _ ∈ _ :: _ |- _ => apply elem_of_cons in Hin as [->|Hin]; try discriminate
   end.
 Qed.
 
 Definition six_blocks : layout := Layout 1 5 6.
 
 (** The same commands and the same crash do the mended commit no harm. *)
-Example mended_commit_survives : can_tell (client six_blocks one_tree AfterNextFence) blank (reports_then (only_key 1)).
+Example mended_commit_survives :
+  can_tell (client six_blocks one_tree AfterNextFence) blank (reports_then (only_key 1)).
 Proof. by_playing three_inserts crash_before_third_fence. Qed.
 
+(** The third insert reuses the block that the durable root still names. *)
 Theorem printed_commit_fails :
   can_tell (client six_blocks one_tree AsPrinted) blank (reports_then (only_key 3)) ∧
   ¬ failure_atomic six_blocks one_tree AsPrinted [Leaf].
 Proof.
-  assert (can_tell (client six_blocks one_tree AsPrinted) blank (reports_then (only_key 3))) as Hrun
-    by by_playing three_inserts crash_before_third_fence.
+  assert (can_tell (client six_blocks one_tree AsPrinted) blank (reports_then (only_key 3)))
+    as Hrun.
+  { by_playing three_inserts crash_before_third_fence. }
   split; [exact Hrun|]. destruct Hrun as (w & Hw & Htold). intros Hatomic.
   apply only_key_3_breaks_promise. rewrite <-Htold. by apply (Hatomic blank).
 Qed.
