@@ -31,6 +31,7 @@ Proof.
       destruct (decide (g < block_size o)); rewrite ?IH by lia; repeat case_decide; done || lia.
 Qed.
 
+(** The block that is found is wholly free, and at least as large as the request. *)
 Lemma best_fit_free order b count found first f :
   best_fit order b count = Some (found, first) → first ≤ f < first + count → buddy_free order b f.
 Proof.
@@ -41,8 +42,12 @@ Proof.
   assert ((∃ o1, best_fit o lower count = Some (o1, first)) ∨
           ∃ o2 f2, best_fit o upper count = Some (o2, f2) ∧ first = block_size o + f2)
     as [[o1 Hlower]|(o2 & f2 & Hupper & ->)] by (repeat case_match; naive_solver).
-  - destruct (IH _ _ _ f Hlower Hf). rewrite decide_True by done. split; [lia|done].
-  - destruct (IH _ _ _ (f - block_size o) Hupper); [lia|]. rewrite decide_False by lia. split; [lia|done].
+  - (* It is in the lower half. *)
+    destruct (IH _ _ _ f Hlower Hf) as [Hbound Hfree].
+    rewrite decide_True by done. split; [lia|done].
+  - (* It is in the upper half. *)
+    destruct (IH _ _ _ (f - block_size o) Hupper) as [Hbound Hfree]; [lia|].
+    rewrite decide_False by lia. split; [lia|done].
 Qed.
 
 Lemma buddy_free_opening order f : buddy_free order (Whole true) f ↔ f < block_size order.
@@ -67,4 +72,11 @@ Proof.
 Qed.
 
 Theorem lawful_buddy order : lawful (buddy_policy order).
-Proof. split; simpl; eauto using buddy_free_opening, buddy_free_offer, buddy_free_take, buddy_free_give. Qed.
+Proof.
+  split; simpl.
+  - apply buddy_free_opening.
+  - intros b _. apply buddy_free_offer.
+  - intros b _. apply buddy_free_take.
+  - apply buddy_free_give.
+  - done.
+Qed.

@@ -19,12 +19,15 @@ Qed.
 
 Lemma in_step_fill_cache m flat slots : in_step m flat → in_step (fill_cache m slots) flat.
 Proof.
-  intros [? Hcache ?]. split; [done| |done]. intros a e. simpl. case_decide; [|apply Hcache].
-  rewrite through_coherent by done. congruence.
+  intros [Hwalk Hcache Hbitmap]. split; [done| |done].
+  intros a e. simpl. case_decide; [|apply Hcache]. rewrite through_coherent by done. congruence.
 Qed.
 
 Lemma in_step_evict m flat slots : in_step m flat → in_step (evict m slots) flat.
-Proof. intros [? Hcache ?]. split; [done| |done]. intros a e. simpl. case_decide; [done|apply Hcache]. Qed.
+Proof.
+  intros [Hwalk Hcache Hbitmap]. split; [done| |done].
+  intros a e. simpl. case_decide; [done|apply Hcache].
+Qed.
 
 Lemma in_step_set_bitmap m flat p v r :
   in_step m flat → flat p v = Some (v, r) → in_step (set_bitmap m (p, v) r) flat.
@@ -33,7 +36,8 @@ Proof.
   case_decide; [congruence|apply Hbitmap].
 Qed.
 
-Lemma in_step_after_walk has_bitmap m flat p v : in_step m flat → in_step (after_walk has_bitmap m p v) flat.
+Lemma in_step_after_walk has_bitmap m flat p v :
+  in_step m flat → in_step (after_walk has_bitmap m p v) flat.
 Proof.
   intros Hstep. unfold after_walk. rewrite (translate_in_step _ _ _ _ Hstep).
   apply (in_step_fill_cache _ _ (slots_read m p v)) in Hstep.
@@ -41,6 +45,7 @@ Proof.
   destruct (decide _) as [[_ ->]|]; [by apply in_step_set_bitmap|done].
 Qed.
 
+(** What the kernel does not invalidate is still true. *)
 Lemma in_step_rewrite_tables m flat flat' k new new_roots :
   in_step m flat →
   (∀ p v, walk new (new_roots p) v = flat' p v) →
@@ -48,8 +53,10 @@ Lemma in_step_rewrite_tables m flat flat' k new new_roots :
   in_step (rewrite_tables m k new new_roots) flat'.
 Proof.
   intros [_ Hcache Hbitmap] Hwalk Hothers. split; [done| |].
-  - intros a e. simpl. destruct (decide _) as [->|]; [apply Hcache|done].
-  - intros p v. simpl. case_decide; [done|]. rewrite Hothers by done. apply Hbitmap.
+  - (* The AVC keeps only entries that were not written. *)
+    intros a e. simpl. destruct (decide _) as [->|]; [apply Hcache|done].
+  - (* The bitmap keeps only the other pages. *)
+    intros p v. simpl. case_decide; [done|]. rewrite Hothers by done. apply Hbitmap.
 Qed.
 
 (** * The kernel's trees *)
@@ -75,7 +82,9 @@ Proof.
   all: do 2 f_equal; lia.
 Qed.
 
-Lemma trees_in_step_remap {P} (os : kernel P) k new : trees_in_step os → trees_in_step (remap os k new).
+(** [remap] makes the same change of one page to the records and to the tree. *)
+Lemma trees_in_step_remap {P} (os : kernel P) k new :
+  trees_in_step os → trees_in_step (remap os k new).
 Proof.
   intros Htrees p v. specialize (Htrees p v). unfold flat_of in *. rewrite lookup_remap.
   destruct (decide (v < page_limit)); [|unfold translation_of; by rewrite decide_False].

@@ -29,6 +29,8 @@ Proof. intros [??]. symmetry. apply (N.mod_unique _ _ n); lia. Qed.
 Lemma index_lt h v : index h v < 512.
 Proof. by apply N.mod_lt. Qed.
 
+(** The quotient by the child's span lies among this entry's 512 children, and the index is its
+    place among them. *)
 Lemma covers_child h n v : covers (S h) n v → covers h (n * 512 + index h v) v.
 Proof.
   unfold covers, index. rewrite span_S. intros [Hlow Hhigh]. pose proof (span_pos h) as Hpos.
@@ -42,7 +44,10 @@ Proof.
 Qed.
 
 Lemma covers_top v : v < page_limit → covers 3 (index 3 v) v.
-Proof. unfold page_limit. intros. apply (covers_child 3 0). unfold covers. rewrite (span_S 3). lia. Qed.
+Proof.
+  unfold page_limit. intros Hv. apply (covers_child 3 0).
+  unfold covers. rewrite (span_S 3). lia.
+Qed.
 
 Lemma elem_of_range start count i : i ∈ range start count ↔ start ≤ i < start + count.
 Proof.

@@ -1,4 +1,7 @@
-(** Isolation is an invariant of every operation. *)
+(** Isolation, integrity and the accounting of frames, in every reachable state.
+
+    Every operation keeps the invariant of Moves.v: a system call by Calls.v, and a device by
+    Accesses.v. Each theorem here is then read off the invariant. *)
 From Perdure Require Export Accesses Calls.
 #[local] Open Scope N_scope.
 
@@ -19,7 +22,8 @@ Section isolation.
     intros Hs. destruct (driver op) as [p|] eqn:Hdriver; [by apply (confined_operate s op p)|].
     destruct op as [c|a| | |slots|slots]; try done.
     - by apply invariant_call.
-    - destruct Hs as [?? [?? Hfree]]. split; [done..|]. split; [done..|].
+    - (* Advice changes the policy's books, but not which frames are free. *)
+      destruct Hs as [Htrees Hmmu [Hshared Hbound Hfree]]. split; [done..|]. split; [done..|].
       intros f. simpl. by rewrite (free_advise _ (sound_placement D Hsound)).
     - split; [|apply in_step_evict|]; apply Hs.
     - split; [|apply in_step_fill_cache|]; apply Hs.
@@ -32,6 +36,7 @@ Section isolation.
     - rewrite foldl_app. by apply invariant_operate.
   Qed.
 
+  (** A device is confined, and no other operation reaches a frame at all. *)
   Theorem reachable_isolated s : reachable s → isolated s.
   Proof.
     intros Hs%invariant_reachable op. destruct (driver op) as [p|] eqn:Hdriver.
@@ -46,8 +51,10 @@ Section isolation.
     ∃ events, log (operate s (UserAccess p root q)) = events ++ log s ∧
       ∀ p' kind f o, Reached p' kind f o ∈ events → p' = p ∧ granted s p kind f.
   Proof.
-    intros Hs%invariant_reachable. destruct (confined_user_access s p root q Hs) as [_ _ (events & ? & Hall) _].
-    exists events. split; [done|]. rewrite Forall_forall in Hall. by intros ???? ?%Hall.
+    intros Hs%invariant_reachable.
+    destruct (confined_user_access s p root q Hs) as [_ _ (events & Hlog & Hinnocent) _].
+    exists events. split; [done|]. rewrite Forall_forall in Hinnocent.
+    by intros p' kind f o Hreached%Hinnocent.
   Qed.
 
   Theorem translate_reachable s p v :
@@ -57,8 +64,10 @@ Section isolation.
     by apply decide_True.
   Qed.
 
+  (** Otherwise a store would get through, and so the frame would have only one user. *)
   Theorem shared_not_writable s k k' f p v :
-    reachable s → resident s k f → resident s k' f → k ≠ k' → translate (mmu s) p v ≠ Some (f, ReadWrite).
+    reachable s → resident s k f → resident s k' f → k ≠ k' →
+    translate (mmu s) p v ≠ Some (f, ReadWrite).
   Proof.
     intros Hs%invariant_reachable Hk Hk' Hne Hwritable.
     destruct (destination_granted s p (Request Store v 0 0) f Hs) as (_ & _ & _ & _ & Hsole).
@@ -66,11 +75,15 @@ Section isolation.
     apply Hne. by rewrite (Hsole eq_refl k), (Hsole eq_refl k').
   Qed.
 
+  (** A resident page's contents are its frame, and only a fork gives a page another's. *)
   Theorem cleared_first s c k f :
     reachable s → (∀ p child, c ≠ Fork p child) → resident (operate s (Call c)) k f →
-    data (operate s (Call c)) (Frame f) = contents s k ∨ data (operate s (Call c)) (Frame f) = λ _, 0.
+    data (operate s (Call c)) (Frame f) = contents s k ∨
+    data (operate s (Call c)) (Frame f) = λ _, 0.
   Proof. intros Hs%invariant_reachable Hc <-%contents_resident. by apply contents_call_no_fork. Qed.
 
+  (** A device stores only to its own process's pages, and a call fills or empties only those of
+      the process that it affects. *)
   Theorem others_unaffected s op k o :
     reachable s → affected op ≠ Some k.1 → contents (operate s op) k o = contents s k o.
   Proof.

@@ -10,7 +10,8 @@ Lemma home_Disk k m k' : home k m = Disk k' → k' = k.
 Proof. destruct m as [[? []]|]; naive_solver. Qed.
 
 Lemma word_at_copy d from to x :
-  word_at (copy d from to) x = if decide (x = to ∧ x ≠ Zeros) then word_at d from else word_at d x.
+  word_at (copy d from to) x =
+    if decide (x = to ∧ x ≠ Zeros) then word_at d from else word_at d x.
 Proof. destruct x; unfold word_at at 1, copy; repeat case_decide; naive_solver. Qed.
 
 Section moves.
@@ -18,6 +19,7 @@ Section moves.
   #[local] Set Default Proof Using "All".
   Implicit Types (s : state D) (k : key).
 
+  (** The trees follow the kernel's records, the IOMMU does too, and the records add up. *)
   Record invariant s : Prop := {
     invariant_trees : trees_in_step (os s);
     invariant_mmu : in_step (mmu s) (flat_of (mappings (os s)));
@@ -39,11 +41,14 @@ Section moves.
   Lemma invariant_make_move s m :
     invariant s → may_become (os s) (moved m) (becomes m) → invariant (make_move s m).
   Proof.
-    intros [Htrees Hmmu Hledger] Hnew. apply (trees_in_step_remap _ (moved m) (becomes m)) in Htrees.
+    intros [Htrees Hmmu Hledger] Hnew.
+    apply (trees_in_step_remap _ (moved m) (becomes m)) in Htrees.
     split; [done| |apply balanced_remap; [apply Hsound|done..]].
     apply (in_step_rewrite_tables _ _ _ _ _ _ Hmmu); intros p v.
-    - rewrite (walk_stores _ _ _ _ (sound_lay_out D Hsound _ _ p)). apply Htrees.
-    - intros Hother. unfold flat_of. simpl. by rewrite lookup_remap, (decide_False _ _ Hother).
+    - (* The new tables store the new trees. *)
+      rewrite (walk_stores _ _ _ _ (sound_lay_out D Hsound _ _ p)). apply Htrees.
+    - (* No other page has changed. *)
+      intros Hother. unfold flat_of. simpl. by rewrite lookup_remap, (decide_False _ _ Hother).
   Qed.
 
   (** A move overwrites nothing of another page's. *)
@@ -58,17 +63,21 @@ Section moves.
   Proof.
     intros Hharmless. unfold contents. simpl. rewrite lookup_remap, word_at_copy.
     destruct (decide (k = moved m)) as [->|Hother].
-    - case_decide; [done|]. destruct Hharmless as [->|[Hto|(f & Hto & _)]]; [done|..];
+    - (* The page that moves. *)
+      case_decide; [done|]. destruct Hharmless as [->|[Hto|(f & Hto & _)]]; [done|..];
         rewrite Hto in *; naive_solver.
-    - destruct (decide _) as [[Hsame _]|]; [|done].
-      destruct Hharmless as [->|[Hto|(f & Hto & Hunused)]]; [by rewrite Hsame|rewrite Hto in Hsame..].
-      + by apply home_Disk in Hsame.
-      + by apply home_Frame, Hunused in Hsame.
+    - (* Another page: if the copy goes to its home, it also comes from there. *)
+      destruct (decide _) as [[Hsame _]|]; [|done].
+      destruct Hharmless as [->|[Hto|(f & Hto & Hunused)]].
+      + by rewrite Hsame.
+      + rewrite Hto in Hsame. by apply home_Disk in Hsame.
+      + rewrite Hto in Hsame. by apply home_Frame, Hunused in Hsame.
   Qed.
 
   (** * Actions *)
 
-  Definition frame_needed (a : page_action) : option frame := match a with Back _ f => Some f | _ => None end.
+  Definition frame_needed (a : page_action) : option frame :=
+    match a with Back _ f => Some f | _ => None end.
 
   (** The page whose contents [k] has after the action. [None] stands for zeros. *)
   Definition origin s (a : page_action) k : option key :=
@@ -79,7 +88,8 @@ Section moves.
     | _ => Some k
     end.
 
-  (** From [s] to [s'], pages get their contents from [source], and the pool loses no frame but [lost]. *)
+  (** From [s] to [s'], pages get their contents from [source], and the pool loses no frame
+      but [lost]. *)
   Record progress s s' (source : key → option key) (lost : option frame) : Prop := {
     progress_invariant : invariant s';
     progress_contents k : contents s' k = from_option (contents s) (λ _, 0) (source k);
@@ -88,8 +98,11 @@ Section moves.
 
   Lemma is_free_make_move s m f :
     invariant s → may_become (os s) (moved m) (becomes m) →
-    is_free _ (pool (os s)) f → frame_of (becomes m) ≠ Some f → is_free _ (pool (os (make_move s m))) f.
-  Proof. intros Hs ???. apply is_free_remap; [apply Hsound|apply Hs|done|by left]. Qed.
+    is_free _ (pool (os s)) f → frame_of (becomes m) ≠ Some f →
+    is_free _ (pool (os (make_move s m))) f.
+  Proof.
+    intros Hs Hnew Hfree Hnot_taken. apply is_free_remap; [apply Hsound|apply Hs|done|by left].
+  Qed.
 
   (** A page keeps its contents while it changes its record. *)
   Lemma progress_in_place s k new lost :
@@ -124,6 +137,7 @@ Section moves.
     apply progress_in_place; [done|by apply may_become_same_frame|by left|]. intros f <-. by right.
   Qed.
 
+  (** A free frame is unused, so filling it harms no other page. *)
   Lemma progress_back s k r f :
     invariant s → is_free _ (pool (os s)) f →
     progress s (make_move s (Move k (Some (Mapping r (Private f))) (home k (mappings (os s) !! k))))
@@ -136,14 +150,17 @@ Section moves.
 
   Lemma progress_unshare s k r f :
     invariant s → users (mappings (os s)) f = [k] →
-    progress s (make_move s (Move k (Some (Mapping r (Private f))) (home k (mappings (os s) !! k)))) Some None.
+    progress s (make_move s (Move k (Some (Mapping r (Private f))) (home k (mappings (os s) !! k))))
+      Some None.
   Proof.
     intros Hs Hsole.
     assert (∀ k', frame_of (mappings (os s) !! k') = Some f ↔ k' = k) as Husers.
     { intros k'. by rewrite <-elem_of_users, Hsole, elem_of_list_singleton. }
     assert (frame_of (mappings (os s) !! k) = Some f) as Hk by by apply Husers.
     apply progress_in_place; [done| |left; by apply home_Frame|intros ? [= <-]; by right].
-    intros ? [= <-]. split; [by apply (balanced_bound _ (invariant_ledger _ Hs) k)|]. by intros k' ? ?%Husers.
+    intros ? [= <-]. split.
+    - by apply (balanced_bound _ (invariant_ledger _ Hs) k).
+    - by intros k' Hother Hsame%Husers.
   Qed.
 
   Lemma progress_release s k :
@@ -170,38 +187,57 @@ Section moves.
     - by apply invariant_make_move.
     - intros j. rewrite contents_make_move; [simpl; by case_decide|].
       unfold harmless. rewrite Hk. destruct b; simpl; auto.
-    - intros f Hf _. apply is_free_make_move; [done..|]. apply Hfree in Hf as [_ Hunused]. apply Hunused.
+    - intros f Hf _. apply is_free_make_move; [done..|].
+      apply Hfree in Hf as [_ Hunused]. apply Hunused.
   Qed.
 
+  (** Sharing is two moves: the parent lends the page, and the child inherits it. *)
   Lemma progress_share s k child :
     invariant s → progress s (act s (Share k child)) (origin s (Share k child)) None.
   Proof.
     intros Hs. unfold act, moves, origin. cbn [subject].
     destruct (mappings (os s) !! k) as [[r b]|] eqn:Hk; cbn [foldl].
-    2:{ split; [done| |done]. intros j. rewrite decide_False; [done|]. by intros [_ [??]]. }
-    assert (home k (Some (Mapping r (lent b))) = home k (Some (Mapping r b))) as Hhome by by destruct b.
+    2: { (* There is no such page. *)
+         split; [done| |done]. intros j. rewrite decide_False; [done|]. by intros [_ [??]]. }
+
+    (* The parent's move. *)
+    assert (home k (Some (Mapping r (lent b))) = home k (Some (Mapping r b))) as Hhome
+      by by destruct b.
     destruct (progress_same_home s k (Some (Mapping r (lent b)))) as [Hlent Hcontents Hfree];
       [done|by rewrite Hk|rewrite Hk; by destruct b|].
     rewrite Hk in Hlent, Hcontents, Hfree. set (s1 := make_move s _) in *.
+
+    (* The child's. *)
     assert (mappings (os s1) !! k = Some (Mapping r (lent b))) as Hk1.
     { simpl. by rewrite lookup_remap, decide_True. }
     pose proof (progress_inherit s1 k (child, k.2) r b Hlent Hk1) as Hchild.
-    rewrite Hk1, Hhome in Hchild. destruct Hchild as [? Hcontents' ?]. split; [done| |by auto].
+    rewrite Hk1, Hhome in Hchild. destruct Hchild as [Hinherited Hcontents' Hfree'].
+
+    split; [done| |by auto].
     intros j. rewrite Hcontents'. repeat case_decide; try apply Hcontents; naive_solver.
   Qed.
 
+  (** An action that does not apply to its page makes no move. One that does is covered by a
+      lemma above. *)
   Theorem progress_act s a :
     invariant s → (∀ f, frame_needed a = Some f → is_free _ (pool (os s)) f) →
     progress s (act s a) (origin s a) (frame_needed a).
   Proof.
     intros Hs Hfree. assert (∀ lost, progress s s Some lost) as Hidle by done.
-    destruct a as [k r|k f|k|k r|k|k child|k]; [..|by apply progress_share|by apply progress_release].
+    destruct a as [k r|k f|k|k r|k|k child|k].
+    6: by apply progress_share.
+    6: by apply progress_release.
     all: unfold act, moves; cbn [subject]; set (from := home k (mappings (os s) !! k)).
     all: destruct (mappings (os s) !! k) as [[r' b]|] eqn:Hk in |- *; try apply Hidle.
-    - apply progress_same_home; by rewrite ?Hk.
-    - apply progress_back; auto.
-    - destruct b; try apply Hidle. case_decide; [by apply progress_unshare|apply Hidle].
-    - apply progress_same_home; by rewrite ?Hk.
-    - destruct b; try apply Hidle; (apply progress_in_place; [done..|by right; left|done]).
+    - (* Reserve. *)
+      apply progress_same_home; by rewrite ?Hk.
+    - (* Back. *)
+      apply progress_back; auto.
+    - (* Unshare. *)
+      destruct b; try apply Hidle. case_decide; [by apply progress_unshare|apply Hidle].
+    - (* Protect. *)
+      apply progress_same_home; by rewrite ?Hk.
+    - (* SwapOut: the page's place on disk is its own. *)
+      destruct b; try apply Hidle; (apply progress_in_place; [done..|by right; left|done]).
   Qed.
 End moves.

@@ -10,6 +10,8 @@ Section noninterference.
 
   Definition same_control s t : Prop := os s = os t ∧ mmu s = mmu t.
 
+  (** The two states differ only in what the outsiders' pages and the unused frames hold, and in
+      what the outsiders have been told. *)
   Record agree s t : Prop := {
     agree_left : invariant s;
     agree_right : invariant t;
@@ -20,7 +22,7 @@ Section noninterference.
 
   Lemma agree_note s t events : agree s t → agree (note s events) (note t events).
   Proof.
-    intros [??? Hobserved ?]. split; [by apply invariant_note..|done| |done].
+    intros [Hs Ht Hcontrol Hobserved Hcontents]. split; [by apply invariant_note..|done| |done].
     unfold observed in *. simpl. by rewrite !List.filter_app, Hobserved.
   Qed.
 
@@ -36,6 +38,7 @@ Section noninterference.
     by rewrite (agree_destination s t _ _ _ _ w w), (agree_contents s t).
   Qed.
 
+  (** Both accesses go to the same frame. An outsider's may store and find different words. *)
   Lemma agree_access s t p kind v o w w' :
     agree s t → (insider p = true → w = w') →
     agree (access s p (Request kind v o w)) (access t p (Request kind v o w')).
@@ -45,13 +48,16 @@ Section noninterference.
     - by apply invariant_access.
     - by apply invariant_access.
     - split; by rewrite ?os_access, ?mmu_access, ?Hmmu.
-    - unfold observed in *. rewrite !log_access, Hto, Hmmu. cbn [List.filter seen].
+    - (* The events differ at most in the answer, which is seen only if it is an insider's. *)
+      unfold observed in *. rewrite !log_access, Hto, Hmmu. cbn [List.filter seen].
       rewrite !List.filter_app. cbn [List.filter seen]. rewrite Hobserved.
       destruct (insider p) eqn:Hp; [|done]. by rewrite Hword, (agree_answer s t).
-    - intros k o' Hk. rewrite !contents_access, Hto by done. simpl.
+    - (* Only an insider's own store changes its page. *)
+      intros k o' Hk. rewrite !contents_access, Hto by done. simpl.
       destruct (decide _) as [(_ & _ & -> & _)|]; auto.
   Qed.
 
+  (** An insider gets the same answers in both runs, so it asks the same again. *)
   Lemma agree_drive_insider s t p d :
     insider p = true → agree s t → agree (drive false s p d) (drive false t p d).
   Proof.
@@ -59,8 +65,10 @@ Section noninterference.
     cbn [drive]. rewrite (agree_answer s t) by done. by apply IH, agree_access; [apply agree_note|].
   Qed.
 
+  (** An outsider's two devices fault together, and otherwise do not let the answer matter. *)
   Lemma agree_drive_outsider s t p d d' :
-    insider p = false → same_addresses d d' → agree s t → agree (drive false s p d) (drive false t p d').
+    insider p = false → same_addresses d d' → agree s t →
+    agree (drive false s p d) (drive false t p d').
   Proof.
     intros Hp Hsame. revert s t.
     induction Hsame as [|kind v o w w' next next' _ IHfault _ IHanswer]; intros s t Hagree; [done|].
@@ -90,11 +98,13 @@ Section noninterference.
 
   Lemma same_control_act s t a : same_control s t → same_control (act s a) (act t a).
   Proof.
-    intros Hsame. unfold act. rewrite (proj1 Hsame). generalize (moves (mappings (os t)) a). intros ms.
+    intros Hsame. unfold act. rewrite (proj1 Hsame).
+    generalize (moves (mappings (os t)) a). intros ms.
     revert s t Hsame. induction ms as [|m ms IH]; intros s t [Hos Hmmu]; [done|].
     apply IH. unfold same_control. simpl. by rewrite Hos, Hmmu.
   Qed.
 
+  (** Both kernels make the same moves, and an insider's page is filled only from an insider's. *)
   Lemma agree_actions s t c actions :
     (∀ p child, c = Fork p child → insider child = true → insider p = true) →
     Forall (fits c) actions → affordable (os s) actions →
@@ -103,8 +113,9 @@ Section noninterference.
     intros Hfork Hfits. revert s t.
     induction Hfits as [|a actions Ha _ IH]; intros s t Hplan Hagree; [done|].
     destruct Hagree as [Hs Ht Hcontrol Hobserved Hcontents]. pose proof Hcontrol as [Hos _].
-    destruct (affordable_act Hsound s a actions Hs Hplan) as [[? Hleft _] ?]. rewrite Hos in Hplan.
-    destruct (affordable_act Hsound t a actions Ht Hplan) as [[? Hright _] _].
+    destruct (affordable_act Hsound s a actions Hs Hplan) as [[Hs' Hleft _] Hrest].
+    rewrite Hos in Hplan.
+    destruct (affordable_act Hsound t a actions Ht Hplan) as [[Ht' Hright _] _].
     apply IH; [done|]. split; [done..|by apply same_control_act| |].
     - unfold observed. by rewrite !log_act.
     - intros k o Hk. rewrite Hleft, Hright. unfold origin. rewrite Hos.
@@ -116,21 +127,28 @@ Section noninterference.
   Lemma agree_operate s t op op' :
     preloads D = false → alike insider op op' → agree s t → agree (operate s op) (operate t op').
   Proof.
-    intros Hpreload [p d d' ??|same Hdriver Hfork] Hagree.
-    { simpl. rewrite Hpreload. by apply agree_drive_outsider. }
-    pose proof Hagree as [Hs Ht [Hos Hmmu] ??].
+    intros Hpreload [p d d' Houtsider Haddresses|same Hdriver Hfork] Hagree.
+    { (* Two devices of an outsider. *)
+      simpl. rewrite Hpreload. by apply agree_drive_outsider. }
+    pose proof Hagree as [Hs Ht [Hos Hmmu] Hobserved Hcontents].
     apply (invariant_operate Hsound _ same) in Hs, Ht.
     destruct same as [c|a|p d|p root q|slots|slots]; simpl in *.
+    (* Advise, Evict and Prefetch touch no data, and log nothing. *)
     2,5,6: split; try done; split; simpl; by rewrite ?Hos, ?Hmmu.
-    - rewrite <-Hos. apply (agree_actions _ _ c).
+    - (* A system call has the same plan in both. *)
+      rewrite <-Hos. apply (agree_actions _ _ c).
       + intros p child ->. by apply Hfork.
       + apply fits_plan.
       + apply affordable_plan, Hsound.
       + by apply agree_note.
-    - rewrite Hpreload. apply agree_drive_insider; auto.
-    - apply agree_user_access; auto.
+    - (* An insider's device. *)
+      rewrite Hpreload. apply agree_drive_insider; auto.
+    - (* An insider's own tables. *)
+      apply agree_user_access; auto.
   Qed.
 
+  (** At power-on no page is mapped, so the runs agree whatever memory holds. Each operation keeps
+      them in agreement. *)
   Theorem observed_alike garbage garbage' ops ops' :
     preloads D = false → Forall2 (alike insider) ops ops' →
     observed insider (after D garbage ops) = observed insider (after D garbage' ops').

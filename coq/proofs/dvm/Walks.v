@@ -11,16 +11,23 @@ Qed.
 
 Lemma walk_stores memory root top v :
   stores_space memory root top → walk memory root v = translation_of top v.
-Proof. intros Hstores. unfold walk, translation_of. by rewrite (descend_stores _ _ _ _ _ Hstores). Qed.
-
-Lemma walk_ext memory memory' root v : (∀ a, memory a = memory' a) → walk memory root v = walk memory' root v.
 Proof.
-  intros Hsame. unfold walk. case_decide as Hv; [clear Hv|done]. generalize (Pointer root).
-  generalize 4%nat. intros height. induction height as [|h IH]; intros [l|table]; simpl; by rewrite ?Hsame.
+  intros Hstores. unfold walk, translation_of. by rewrite (descend_stores _ _ _ _ _ Hstores).
+Qed.
+
+Lemma walk_ext memory memory' root v :
+  (∀ a, memory a = memory' a) → walk memory root v = walk memory' root v.
+Proof.
+  intros Hsame. unfold walk. case_decide as Hv; [clear Hv|done].
+  generalize (Pointer root). generalize 4%nat. intros height.
+  induction height as [|h IH]; intros [l|table]; simpl; by rewrite ?Hsame.
 Qed.
 
 Lemma through_coherent cache memory a : coherent cache memory → through cache memory a = memory a.
-Proof. intros Hcoherent. unfold through. destruct (cache a) eqn:Ha; [|done]. symmetry. by apply Hcoherent. Qed.
+Proof.
+  intros Hcoherent. unfold through. destruct (cache a) eqn:Ha; [|done].
+  symmetry. by apply Hcoherent.
+Qed.
 
 Lemma walk_through cache memory root v :
   coherent cache memory → walk (through cache memory) root v = walk memory root v.
@@ -33,16 +40,19 @@ Proof.
   destruct (bitmap v); [done|..]; by rewrite Hcoherent.
 Qed.
 
+(** The walk gives the tree's meaning, and each edit changed that as it changed the flat map. *)
 Theorem walk_flat memory root edits v :
-  stores_space memory root (space_of edits) → v < page_limit → walk memory root v = flat_map_of edits v.
+  stores_space memory root (space_of edits) → v < page_limit →
+  walk memory root v = flat_map_of edits v.
 Proof. intros Hstores Hv. by rewrite (walk_stores _ _ _ _ Hstores), translation_of_space_of. Qed.
 
+(** A coherent cache, of either kind, only repeats what is behind it. *)
 Theorem cached_walk_flat memory root edits cache bitmap v :
   stores_space memory root (space_of edits) → v < page_limit →
   coherent cache memory → bitmap_coherent bitmap (flat_map_of edits) →
   through_bitmap bitmap (walk (through cache memory) root) v = flat_map_of edits v.
 Proof.
-  intros ??? Hbitmap. rewrite <-(through_bitmap_coherent _ _ v Hbitmap).
+  intros Hstores Hv Hcache Hbitmap. rewrite <-(through_bitmap_coherent _ _ v Hbitmap).
   unfold through_bitmap. by rewrite walk_through, (walk_flat _ _ edits).
 Qed.
 

@@ -7,10 +7,14 @@ Section ranks.
   Implicit Types (x y : A) (trace pages : list A) (resident : gset A).
 
   Lemma elem_of_to_top x y pages : y ∈ to_top x pages ↔ y = x ∨ y ∈ pages.
-  Proof. unfold to_top. rewrite elem_of_cons, elem_of_list_filter. destruct (decide (y = x)); tauto. Qed.
+  Proof.
+    unfold to_top. rewrite elem_of_cons, elem_of_list_filter. destruct (decide (y = x)); tauto.
+  Qed.
 
   Lemma elem_of_lru_stack x trace : x ∈ lru_stack trace ↔ x ∈ trace.
-  Proof. induction trace as [|y trace IH]; [done|]. simpl. by rewrite elem_of_to_top, elem_of_cons, IH. Qed.
+  Proof.
+    induction trace as [|y trace IH]; [done|]. simpl. by rewrite elem_of_to_top, elem_of_cons, IH.
+  Qed.
 
   Lemma NoDup_lru_stack trace : NoDup (lru_stack trace).
   Proof.
@@ -24,7 +28,8 @@ Section ranks.
   Qed.
 
   Lemma length_lru_stack_cons x trace :
-    length (lru_stack (x :: trace)) = (if decide (x ∈ trace) then 0 else 1) + length (lru_stack trace).
+    length (lru_stack (x :: trace)) =
+      (if decide (x ∈ trace) then 0 else 1) + length (lru_stack trace).
   Proof.
     rewrite !length_lru_stack, list_to_set_cons. case_decide.
     - simpl. f_equal. set_solver.
@@ -42,17 +47,21 @@ Section ranks.
 
   Lemma since_lru_stack x trace : since x (lru_stack trace) = lru_stack (since x trace).
   Proof.
-    induction trace as [|y trace IH]; [done|]. simpl. case_decide; [done|]. by rewrite since_filter, IH.
+    induction trace as [|y trace IH]; [done|]. simpl.
+    case_decide; [done|]. by rewrite since_filter, IH.
   Qed.
 
-  Theorem rank_distinct x trace : rank x (lru_stack trace) = size (list_to_set (since x trace) : gset A).
+  (** What lies above [x] is the stack of the accesses since, which has each of their pages once. *)
+  Theorem rank_distinct x trace :
+    rank x (lru_stack trace) = size (list_to_set (since x trace) : gset A).
   Proof. unfold rank. by rewrite since_lru_stack, length_lru_stack. Qed.
 
   Lemma elem_of_since x y pages : y ∈ pages → x ∈ since y pages ↔ rank x pages < rank y pages.
   Proof.
     unfold rank. induction pages as [|z pages IH]; [by intros ?%elem_of_nil|].
-    rewrite elem_of_cons. intros Hy. simpl.
-    repeat case_decide; simpl; rewrite ?elem_of_nil, ?elem_of_cons, ?IH by naive_solver; naive_solver lia.
+    rewrite elem_of_cons. intros Hy. simpl. repeat case_decide; simpl.
+    all: rewrite ?elem_of_nil, ?elem_of_cons, ?IH by naive_solver.
+    all: naive_solver lia.
   Qed.
 
   Lemma lookup_rank x pages : x ∈ pages → pages !! rank x pages = Some x.
@@ -88,22 +97,28 @@ Section ranks.
   Lemma rank_top x trace : rank x (lru_stack (x :: trace)) = 0.
   Proof. unfold rank. simpl. by rewrite decide_True. Qed.
 
-  (** The pages above the one that moves sink by one, and the rest stay. *)
+  (** The pages above the one that moves sink by one, and the rest stay: the access adds [x] to
+      the pages used since [y], unless it was among them already. *)
   Theorem rank_cons x y trace :
     y ∈ trace → y ≠ x →
     let before z := rank z (lru_stack trace) in
-    rank y (lru_stack (x :: trace)) = if decide (before y < before x) then S (before y) else before y.
+    rank y (lru_stack (x :: trace)) =
+      if decide (before y < before x) then S (before y) else before y.
   Proof.
-    intros Hy%elem_of_lru_stack Hne before. pose proof (elem_of_since x y _ Hy) as Habove.
-    assert (before x ≠ before y) by by apply rank_ne.
-    unfold rank at 1. rewrite since_lru_stack. cbn [since]. rewrite (decide_False (P := x = y)) by done.
-    rewrite length_lru_stack_cons, <-since_lru_stack. fold (rank y (lru_stack trace)).
-    rewrite since_lru_stack, elem_of_lru_stack in Habove. unfold before in *.
+    intros Hy%elem_of_lru_stack Hne before.
+    assert (before x ≠ before y) as Hdistinct by by apply rank_ne.
+    assert (x ∈ since y trace ↔ before x < before y) as Habove.
+    { by rewrite <-elem_of_lru_stack, <-since_lru_stack, elem_of_since. }
+    assert (rank y (lru_stack (x :: trace)) =
+            (if decide (x ∈ since y trace) then 0 else 1) + before y) as ->.
+    { unfold before, rank. rewrite !since_lru_stack. cbn [since].
+      rewrite (decide_False (P := x = y)) by done. apply length_lru_stack_cons. }
     destruct (decide (x ∈ _)) as [Hx|Hx]; rewrite Habove in Hx; case_decide; lia.
   Qed.
 
   Lemma rank_idle_time x y trace :
-    x ∈ trace → idle_time x trace ≤ idle_time y trace → rank x (lru_stack trace) ≤ rank y (lru_stack trace).
+    x ∈ trace → idle_time x trace ≤ idle_time y trace →
+    rank x (lru_stack trace) ≤ rank y (lru_stack trace).
   Proof.
     intros Hx Hidle. apply Nat.nlt_ge. rewrite <-elem_of_since by by apply elem_of_lru_stack.
     rewrite since_lru_stack, elem_of_lru_stack, elem_of_since by done. by apply Nat.nlt_ge.

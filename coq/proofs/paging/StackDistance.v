@@ -46,22 +46,26 @@ Section stack_distance.
       rewrite Htop in Hx. rewrite length_lru_stack_cons, decide_False by tauto. lia.
   Qed.
 
+  (** The page that has been idle longest is the lowest of those that are resident. The page that
+      missed comes from lower still, so that one alone sinks out of the top. *)
   Lemma holds_top_evict room trace resident x oldest :
     holds_top room trace resident → x ∉ resident → size resident = room →
     oldest ∈ resident → (∀ y, y ∈ resident → idle_time y trace ≤ idle_time oldest trace) →
     holds_top room (x :: trace) ({[x]} ∪ resident ∖ {[oldest]}).
   Proof.
-    intros [Htop Hsize] Hx Hfull Holdest Hidle. pose proof Holdest as [Hused ?]%Htop.
+    intros [Htop Hsize] Hx Hfull Holdest Hidle. pose proof Holdest as [Hused Hwithin]%Htop.
     assert (S (rank oldest (lru_stack trace)) = room) as Hbottom.
-    { destruct (rank_onto (room - 1) (lru_stack trace)) as (y & Hy & ?);
+    { destruct (rank_onto (room - 1) (lru_stack trace)) as (y & Hy & Hlowest);
         [apply NoDup_lru_stack|lia|].
       enough (rank y (lru_stack trace) ≤ rank oldest (lru_stack trace)) by lia.
-      rewrite elem_of_lru_stack in Hy. apply (rank_idle_time _ _ _ Hy), Hidle, Htop. split; [done|lia]. }
-    assert (¬ rank x (lru_stack trace) < room).
+      rewrite elem_of_lru_stack in Hy.
+      apply (rank_idle_time _ _ _ Hy), Hidle, Htop. split; [done|lia]. }
+    assert (¬ rank x (lru_stack trace) < room) as Hbelow.
     { destruct (decide (x ∈ trace)); [rewrite Htop in Hx; tauto|].
       rewrite rank_absent by (by rewrite elem_of_lru_stack). lia. }
     split.
-    - intros y. rewrite top_cons, elem_of_union, elem_of_difference, !elem_of_singleton, Htop by lia.
+    - intros y.
+      rewrite top_cons, elem_of_union, elem_of_difference, !elem_of_singleton, Htop by lia.
       destruct (decide (y = oldest)) as [->|Hne]; [intuition lia|].
       rewrite <-elem_of_lru_stack in Hused. pose proof (rank_ne _ _ _ Hused Hne). intuition lia.
     - rewrite size_union, size_difference, !size_singleton, length_lru_stack_cons
@@ -76,13 +80,15 @@ Section stack_distance.
     split; [set_solver|]. rewrite size_empty. simpl. lia.
   Qed.
 
+  (** The curve counts an access just when its page is not in the top, which is when LRU misses. *)
   Lemma curve_cons group j trace resident misses x :
     0 < group → lru (group * j) trace resident misses →
     curve group j (x :: trace) = (if decide (x ∈ resident) then 0 else 1) + curve group j trace.
   Proof.
-    intros Hgroup [Htop _]%lru_holds_top. specialize (Htop x). rewrite <-elem_of_lru_stack in Htop.
+    intros Hgroup [Htop _]%lru_holds_top. specialize (Htop x).
+    rewrite <-elem_of_lru_stack in Htop.
     cbn [curve]. cbv zeta. f_equal. set (r := rank x (lru_stack trace)) in *.
-    assert (j ≤ r / group ↔ ¬ r < group * j).
+    assert (j ≤ r / group ↔ ¬ r < group * j) as Hgroups.
     { pose proof (Nat.div_mod_eq r group). pose proof (Nat.mod_upper_bound r group). nia. }
     destruct (decide (x ∈ lru_stack trace)), (decide (r < group * j)); repeat case_decide; tauto.
   Qed.
@@ -106,13 +112,16 @@ Section stack_distance.
     exists x. split; [set_solver|]. intros z [->%elem_of_singleton|?%Hy]%elem_of_union; lia.
   Qed.
 
+  (** One of the three rules always applies: a full memory has a page that has been idle longest. *)
   Theorem lru_total room trace : 0 < room → ∃ resident misses, lru room trace resident misses.
   Proof.
-    intros Hroom. induction trace as [|x trace (resident & misses & Hlru)]; [eauto using lru_start|].
-    destruct (decide (x ∈ resident)); [eauto using lru_hit|].
-    destruct (decide (size resident < room)); [eauto using lru_fill|].
-    destruct (lru_holds_top _ _ _ _ Hlru) as [_ Hsize]. assert (size resident = room) as Hfull by lia.
-    destruct (longest_idle trace resident) as (oldest & ? & ?); [|eauto using lru_evict].
+    intros Hroom. induction trace as [|x trace (resident & misses & Hlru)].
+    { eauto using lru_start. }
+    destruct (decide (x ∈ resident)) as [Hhit|Hmiss]; [eauto using lru_hit|].
+    destruct (decide (size resident < room)) as [Hspare|Hno_spare]; [eauto using lru_fill|].
+    destruct (lru_holds_top _ _ _ _ Hlru) as [_ Hsize].
+    assert (size resident = room) as Hfull by lia.
+    destruct (longest_idle trace resident) as (oldest & Holdest & Hidle); [|eauto using lru_evict].
     intros ->. rewrite size_empty in Hfull. lia.
   Qed.
 End stack_distance.
