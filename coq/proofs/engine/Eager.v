@@ -27,27 +27,33 @@ Proof.
     by rewrite (set_core_commute m t u).
 Qed.
 
+(** An eager action reads and changes only its own core. *)
 Lemma eager_commutes B m t a l :
   is_eager (Some a) → (∀ b, l ≠ Act t b) → enabled B m l →
   enabled B (next B m (Act t a)) l ∧
   next B (next B m (Act t a)) l = next B (next B m l) (Act t a).
 Proof.
   intros Ha Hother Hl. destruct l as [u b|u s|s].
-  - assert (u ≠ t) by (intros ->; by apply (Hother b)).
+  - (* Another thread's action neither reads nor changes that core. *)
+    assert (u ≠ t) as Hne by (intros ->; by apply (Hother b)).
     assert (∃ f, ∀ m, next B m (Act t a) = set_core m t (f (core_of m t))) as [f Hf].
     { exists (λ c, core_of (next B (set_core reset t c) (Act t a)) t). intros m'.
       destruct a as [| | |[]]; try done; simpl; by rewrite !core_of_set_core, !decide_True. }
-    rewrite !Hf. destruct (other_thread_commutes B m t (f (core_of m t)) u b) as [? ->]; [done|].
+    rewrite !Hf.
+    destruct (other_thread_commutes B m t (f (core_of m t)) u b Hne) as [Henabled ->].
     split; [auto|]. do 2 f_equal.
     destruct b; simpl; by rewrite ?core_of_make_visible, core_of_set_core, decide_False.
-  - simpl in Hl. destruct a as [| | |[]]; try done; simpl;
-      rewrite !core_of_make_visible, !set_core_make_visible, !core_of_set_core;
-      (destruct (decide (u = t)) as [->|];
-       [rewrite !decide_True, !set_core_twice by done
-       |by rewrite !decide_False, (set_core_commute m t u)]);
-      simpl; [|done].
-    by destruct (buffer (core_of m t)).
-  - by destruct a as [| | |[]].
+  - simpl in Hl. destruct (decide (u = t)) as [->|Hne];
+      destruct a as [| | |[]]; try done; simpl;
+      rewrite !core_of_make_visible, !set_core_make_visible, !core_of_set_core.
+    + (* A drain of its own buffer takes from the end that a store does not add to. *)
+      rewrite !decide_True, !set_core_twice by done. simpl. by destruct (buffer (core_of m t)).
+    + by rewrite !decide_True, !set_core_twice by done.
+    + (* A drain of another buffer. *)
+      by rewrite !decide_False, (set_core_commute m t u).
+    + by rewrite !decide_False, (set_core_commute m t u).
+  - (* A persist touches no core. *)
+    by destruct a as [| | |[]].
 Qed.
 
 Section eager.
@@ -68,6 +74,7 @@ Section eager.
   Lemma eager_permitted m t a : is_eager a → permits P m t a.
   Proof. by destruct a as [[| | |[]]|]. Qed.
 
+  (** Any move is the eager one itself, or can just as well come after it. *)
   Lemma eager_diamond n n1 t c a c' :
     moves P n n1 → n.1 !! t = Some c → asks (next_move P (codes P !!! t) c) a c' → is_eager a →
     n1 = act P n t a c' ∨ n1.1 !! t = Some c ∧ moves P (act P n t a c') (act P n1 t a c').
@@ -92,6 +99,8 @@ Section eager.
         by apply moves_persist.
   Qed.
 
+  (** The run cannot end before the eager step is taken, and the observer cannot tell whether it
+      has been. So it can be moved to the front, past one move at a time. *)
   Lemma future_eager n n' o r : eager P n = Some n' → future P n o r ↔ future P n' o r.
   Proof.
     intros (t & c & a & c' & Hc & Hasks & Ha & ->)%eager_Some. split.

@@ -1,4 +1,8 @@
-(** The enumerator lists exactly the results that a program has on the machine. *)
+(** The enumerator lists exactly the results that a program has on the machine.
+
+    Futures.v gives those results as the futures of an unreduced system. Here [future_unfold] shows
+    that the enumerator's fewer successors have the same futures, and that is all that the
+    search of Searching.v asks. *)
 From Perdure Require Export Settling Progress Eager.
 
 Section enumeration.
@@ -60,21 +64,25 @@ Section enumeration.
     eapply lazily_thread; [done|done|apply rtc_refl|by rewrite set_persisted_same].
   Qed.
 
+  (** Every successor is a drain, or some persists and then one step of a thread. *)
   Lemma successors_lazily n n' : n' ∈ successors P n → lazily n n'.
   Proof.
     destruct n as [cs m]. unfold successors. destruct (eager P _) as [n1|] eqn:Heager.
     { intros ->%elem_of_list_singleton.
-      apply eager_Some in Heager as (t & c & a & c' & ? & ? & ? & ->).
+      apply eager_Some in Heager as (t & c & a & c' & Hc & Hasks & Ha & ->).
       eapply lazily_at_once; eauto using eager_permitted. }
     intros [Hthread|Hdrain]%elem_of_app.
     - apply elem_of_list_bind in Hthread as ([t mv] & Hstep & (c & Hc & Hmv)%elem_of_next_moves).
       unfold thread_steps in Hstep. destruct mv; try by apply elem_of_nil in Hstep.
-      1: { apply elem_of_list_singleton in Hstep as ->.
-           eapply lazily_at_once; [done|rewrite <-Hmv; constructor|done]. }
-      all: apply elem_of_list_fmap in Hstep as (? & -> & (X & -> & ? & ?)%prepared_sound);
-        eapply lazily_thread; [done|rewrite <-Hmv; constructor|done..].
+      { (* A computation needs nothing of memory. *)
+        apply elem_of_list_singleton in Hstep as ->.
+        eapply lazily_at_once; [done|rewrite <-Hmv; constructor|done]. }
+      (* Any other move starts from a state that is prepared for it. *)
+      all: apply elem_of_list_fmap in Hstep as (m' & -> & Hprepared).
+      all: apply prepared_sound in Hprepared as (X & -> & Hsettles & Henabled).
+      all: eapply lazily_thread; [done|rewrite <-Hmv; constructor|done..].
     - apply elem_of_list_bind in Hdrain
-        as (t & (s & -> & Hs)%elem_of_list_fmap & [_ ?]%elem_of_seq).
+        as (t & (s & -> & Hs)%elem_of_list_fmap & [_ Ht]%elem_of_seq).
       apply lazily_drain; [done|]. simpl in *. destruct (last _); set_solver.
   Qed.
 
@@ -131,46 +139,59 @@ Section enumeration.
       future P n' o r.
   Proof.
     remember (cs, m ◂ Y) as n eqn:Hn. intros Hfuture. revert Y Hn.
-    induction Hfuture as [n observed f r|n observed r ?? _|n n' o r Hmove Hfuture IH];
+    induction Hfuture
+      as [n observed f r Hfinish Hr|n observed r Hobserves Hfuture _|n n' o r Hmove Hfuture IH];
       intros Y -> HY.
-    - left. by exists f.
-    - left. exists observed.
+    - (* The run ends, and its result does not depend on what has persisted. *)
+      left. by exists f.
+    - (* The crash falls. The observations allow for any persists before it. *)
+      left. exists observed.
       split; [apply elem_of_observations; eauto|by eapply future_settles_from].
     - remember (m ◂ Y) as m1 eqn:Hm1.
-      inversion Hmove as [?? t c a c' Hc Hasks Hpermits|?? t s ? Hs|?? s Hs]; subst.
-      + right. destruct (thread_steps_complete cs m Y t _ a c' Hasks) as (X & ? & ?); [done..|].
+      inversion Hmove as [?? t c a c' Hc Hasks Hpermits|?? t s Ht Hs|?? s Hs]; subst.
+      + (* A thread moves. It needs only [X] to have persisted, and the rest can follow. *)
+        right.
+        destruct (thread_steps_complete cs m Y t _ a c' Hasks) as (X & Hstep & Hrest); [done..|].
         exists (act P (cs, m ◂ X) t a c'). split.
         * apply elem_of_app. left. apply elem_of_list_bind. eexists. split; [done|].
           apply elem_of_next_moves. eauto.
         * rewrite act_set_persisted in Hfuture |- *. eapply future_settles; [|exact Hfuture].
           destruct a; [by apply settles_next|done].
-      + right. exists (cs, next B m (Drain t s)). split.
+      + (* A store drains, and all the persists can follow. *)
+        right. exists (cs, next B m (Drain t s)). split.
         * apply elem_of_app. right. apply elem_of_list_bind. exists t.
           split; [|apply elem_of_seq; simpl; lia]. apply elem_of_list_fmap. exists s.
-          split; [done|]. change (last (buffer (core_of m t)) = Some s) in Hs. simpl. rewrite Hs.
-          left.
+          split; [done|]. change (last (buffer (core_of m t)) = Some s) in Hs.
+          simpl. rewrite Hs. left.
         * apply (future_settles_from _ _ Y); [|exact Hfuture].
           by apply (settles_next B m (Drain t s)).
-      + apply (IH ({[name s]} ∪ Y)); [done|]. eapply rtc_r; [done|]. by exists s.
+      + (* One more store persists. *)
+        apply (IH ({[name s]} ∪ Y)); [done|]. eapply rtc_r; [done|]. by exists s.
   Qed.
 
+  (** Neither reduction loses a future, and neither invents one. *)
   Lemma future_unfold n o r :
     future P n o r ↔
     decided_here (crashes P n) n o r ∨ ∃ n', n' ∈ successors P n ∧ future P n' o r.
   Proof.
     destruct n as [cs m]. split.
     - intros Hfuture. unfold crashes, successors. destruct (eager P _) as [n'|] eqn:Heager.
-      + right. exists n'. split; [left|]. by apply (future_eager _ _ _ _ _ Heager).
-      + apply (persist_later cs m (persisted m)); [by rewrite set_persisted_same|apply rtc_refl].
-    - intros [Hhere|(n' & ? & ?)]; [|by eapply successors_sound].
-      destruct o; [destruct Hhere as (f & ? & ?); by eapply future_end|].
+      + (* An eager step can come first. *)
+        right. exists n'. split; [left|]. by apply (future_eager _ _ _ _ _ Heager).
+      + (* Persists can come later. *)
+        apply (persist_later cs m (persisted m)); [by rewrite set_persisted_same|apply rtc_refl].
+    - intros [Hhere|(n' & Hsuccessor & Hfuture)]; [|by eapply successors_sound].
+      destruct o as [observed|].
+      { destruct Hhere as (f & Hfinish & Hr). by eapply future_end. }
+      (* The enumerator goes on from a crash without the persists that it assumed. *)
       destruct Hhere as (observed & Hin & Hfuture). unfold crashes in Hin.
       destruct (eager P _); [by apply elem_of_nil in Hin|].
-      apply elem_of_observations in Hin as (Y & HY & ?). eapply future_settles_from; [exact HY|].
-      apply (future_crash _ _ observed); [done|].
+      apply elem_of_observations in Hin as (Y & HY & Hobserves).
+      eapply future_settles_from; [exact HY|]. apply (future_crash _ _ observed); [done|].
       apply (future_more (cs, m)); [done|by eapply settles_subseteq].
   Qed.
 
+  (** Both sides are the futures of the first node. *)
   Theorem elem_of_enumerate r : r ∈ enumerate P ↔ yields P machine_allows r.
   Proof.
     trans (future P (first_node P) None r); [|split; [apply future_yields|apply yields_future]].

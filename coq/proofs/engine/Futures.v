@@ -137,24 +137,28 @@ Section futures.
   Lemma confined_rtc n n' : rtc moves n n' → confined n → confined n'.
   Proof. induction 1; eauto using confined_moves. Qed.
 
+  (** The system can take any step of a run, once the thread in question has computed. *)
   Lemma follow_step cs m l later ends :
     enabled B m l → confined (cs, m) → will_do cs (λ t, actions_of t (l :: later)) ends →
     ∃ cs', rtc moves (cs, m) (cs', next B m l) ∧ will_do cs' (λ t, actions_of t later) ends.
   Proof.
     intros Hl Hconfined Hall. destruct l as [t a|t s|s].
-    - pose proof (Hall t) as Ht. cbn in Ht. rewrite decide_True in Ht by done.
+    - (* An action. *)
+      pose proof (Hall t) as Ht. cbn in Ht. rewrite decide_True in Ht by done.
       destruct (cs !! t) as [c|] eqn:Hc, (ends !! t) as [e|] eqn:He; try done.
-      destruct (compute cs m t c _ _ Ht Hc) as (c1 & ? & c2 & ? & ?).
+      destruct (compute cs m t c _ _ Ht Hc) as (c1 & Hcomputes & c2 & Hasks & Hperforms).
       exists (<[t := c2]> cs). split.
       + eapply rtc_r; [done|]. rewrite <-(list_insert_insert cs t c2 c1).
         apply (moves_thread _ m t c1 (Some a)); [|done..].
         by eapply list_lookup_insert, lookup_lt_Some.
       + eapply will_do_insert; [done..| |intros; by simplify_eq].
-        intros u ?. cbn. by rewrite decide_False.
-    - exists cs. split; [|done]. apply rtc_once, moves_drain; [|done].
-      apply dec_stable. intros ?. specialize (Hconfined t). simpl in *.
+        intros u Hu. cbn. by rewrite decide_False.
+    - (* A drain, which must be of one of the program's threads. *)
+      exists cs. split; [|done]. apply rtc_once, moves_drain; [|done].
+      apply dec_stable. intros Hbeyond. specialize (Hconfined t). simpl in *.
       by rewrite Hconfined in Hl by lia.
-    - exists cs. split; [|done]. by apply rtc_once, moves_persist.
+    - (* A persist. *)
+      exists cs. split; [|done]. by apply rtc_once, moves_persist.
   Qed.
 
   Lemma follow_run cs m steps m' later ends :
@@ -167,6 +171,7 @@ Section futures.
     exists cs2. split; [by etrans|done].
   Qed.
 
+  (** Threads with no action left compute until they stop, one after another. *)
   Lemma stop_all cs m ends :
     will_do cs (λ _, []) ends → drained m →
     ∃ cs', rtc moves (cs, m) (cs', m) ∧ has_ended (cs', m) ends.
@@ -207,21 +212,24 @@ Section futures.
   Lemma confined_first : confined (first_node P).
   Proof. done. Qed.
 
+  (** Follow the run to the crash, let the observer look, and follow it on to the end. *)
   Lemma yields_future r : yields P machine_allows r → future (first_node P) None r.
   Proof.
     intros (actions & ends & o & observed & Hthreads & Hallows & Hobserves & Hr).
-    destruct Hallows as (before & m1 & rest & m2 & Hbefore & Hrest & ? & Hactions & Ho).
-    destruct (follow_run (first_node P).1 reset before m1 rest ends) as (cs1 & Hmoves1 & ?);
+    destruct Hallows as (before & m1 & rest & m2 & Hbefore & Hrest & Hdrained & Hactions & Ho).
+    destruct (follow_run (first_node P).1 reset before m1 rest ends) as (cs1 & Hmoves1 & Hwill1);
       [done..| |].
     { intros t. rewrite Forall3_by_index in Hthreads. specialize (Hthreads t). simpl.
       rewrite Hactions, list_lookup_fmap, !list_lookup_total_alt.
       by destruct (codes P !! t), (actions !! t), (ends !! t). }
-    destruct (follow_run cs1 m1 rest m2 [] ends) as (cs2 & ? & ?);
+    destruct (follow_run cs1 m1 rest m2 [] ends) as (cs2 & Hmoves2 & Hwill2);
       [done|by eapply confined_rtc|by rewrite app_nil_r|].
-    destruct (stop_all cs2 m2 ends) as (cs3 & ? & ?); [done..|].
+    destruct (stop_all cs2 m2 ends) as (cs3 & Hmoves3 & Hended); [done..|].
+
     eapply future_moves, (future_crash _ observed); [exact Hmoves1| |].
     { eapply observes_ext; [done|]. intros [] x; symmetry; apply Ho. }
-    apply (future_moves _ (cs3, m2)); [by etrans|]. eapply future_end; [apply finish_Some; eauto|].
+    apply (future_moves _ (cs3, m2)); [by etrans|].
+    eapply future_end; [apply finish_Some; eauto|].
     simpl. rewrite <-(results_ext _ (seen_at_end o)); [done|]. apply Ho.
   Qed.
 
@@ -242,6 +250,7 @@ Section futures.
       + destruct a; [|done]. cbn. by rewrite decide_True.
   Qed.
 
+  (** The run is built from the end of the future backward. *)
   Lemma future_run n o r :
     future n o r → confined n →
     ∃ before m1 rest m2 ends observed,
@@ -250,35 +259,41 @@ Section futures.
       from_option (.= observed) (observes P (sights P m1) (fresh_cpu P) observed) o ∧
       r ∈ results P (ends ++ [observed]) (visible B m2).
   Proof.
-    induction 1 as [n observed f r (ends & Hends & ->)%finish_Some|n observed r ? _ IH|
-       n n' o r Hmove _ IH];
-      intros Hconfined.
-    - exists [], n.2, [], n.2, ends, observed.
+    induction 1 as [n observed f r (ends & Hends & ->)%finish_Some Hr
+                   |n observed r Hobserves _ IH
+                   |n n' o r Hmove _ IH]; intros Hconfined.
+    - (* At the end the run is empty. *)
+      exists [], n.2, [], n.2, ends, observed.
       split_and!; [reflexivity|reflexivity| | |reflexivity|assumption]; intros t;
         specialize (Hends t).
       + destruct (n.1 !! t) eqn:Ht; [inversion Hends; tauto|]. by apply Hconfined, lookup_ge_None.
       + destruct Hends as [?? []|]; by constructor.
-    - destruct IH as (before & m1 & rest & m2 & ends & ? & ? & ? & ? & ? & <- & ?); [done|].
+    - (* At the crash, all that has been built comes after it. *)
+      destruct IH as (before & m1 & rest & m2 & ends & observed' & IH); [done|].
+      destruct IH as (Hbefore & Hrest & Hdrained & Hall & <- & Hr).
       exists [], n.2, (before ++ rest), m2, ends, observed. split_and!; try done.
       apply run_app. eauto.
-    - destruct IH as (before & m1 & rest & m2 & ends & observed & ? & ? & ? & Hall & ? & ?);
-        [by eapply confined_moves|].
-      destruct (moves_run _ _ _ _ Hmove Hall) as (steps & ? & ?).
+    - (* A move puts its steps in front. *)
+      destruct IH as (before & m1 & rest & m2 & ends & observed & IH); [by eapply confined_moves|].
+      destruct IH as (Hbefore & Hrest & Hdrained & Hall & Hobserved & Hr).
+      destruct (moves_run _ _ _ _ Hmove Hall) as (steps & Hsteps & Hall').
       exists (steps ++ before), m1, rest, m2, ends, observed. rewrite <-app_assoc.
       split_and!; try done. apply run_app. eauto.
   Qed.
 
   Lemma future_yields r : future (first_node P) None r → yields P machine_allows r.
   Proof.
-    intros (before & m1 & rest & m2 & ends & observed & ? & ? & ? & Hall & ? & ?)%future_run;
-      [|done].
+    intros (before & m1 & rest & m2 & ends & observed & Hrun)%future_run; [|done].
+    destruct Hrun as (Hbefore & Hrest & Hdrained & Hall & Hobserves & Hr).
     exists (imap (λ t _, actions_of t (before ++ rest)) (codes P)), ends.
     exists (Observation (image B m1) (visible B m1) (visible B m2)), observed.
     split_and!; [| |done..].
-    - apply Forall3_by_index. intros t. specialize (Hall t). simpl in Hall.
+    - (* Each thread performs its actions of the run. *)
+      apply Forall3_by_index. intros t. specialize (Hall t). simpl in Hall.
       rewrite list_lookup_imap. rewrite list_lookup_fmap, list_lookup_total_alt in Hall.
       by destruct (codes P !! t), (ends !! t).
-    - exists before, m1, rest, m2. split_and!; try done. intros t. specialize (Hall t).
+    - (* The run has no other actions. *)
+      exists before, m1, rest, m2. split_and!; try done. intros t. specialize (Hall t).
       simpl in Hall. rewrite list_lookup_fmap in Hall.
       rewrite list_lookup_total_alt, list_lookup_imap. by destruct (codes P !! t), (ends !! t).
   Qed.

@@ -36,6 +36,7 @@ Section merging.
   Definition carries {K V} (l : list (K * list V)) (k : K) (o : option V) : Prop :=
     ∃ vs, (k, vs) ∈ l ∧ from_option (.∈ vs) True o.
 
+  (** Equal keys have equal hashes, so merging within each bucket is enough. *)
   Lemma carries_grouped `{EqDecision K, EqDecision V} (l : list (K * list V)) k o :
     carries (grouped l) k o ↔ carries l k o.
   Proof.
@@ -138,35 +139,41 @@ Section search.
     | None => ∃ c, c ∈ marks n ∧ future n (Some c) r
     end ∨ ∃ n', n' ∈ successors n ∧ future n' o r).
 
+  (** By induction on the depth. A level's futures end at that level or go on from the next. *)
   Theorem elem_of_search depth level r :
     (∀ n, carries level n None → height n < depth) →
     r ∈ search successors marks finish depth level ↔ ∃ n o, carries level n o ∧ future n o r.
   Proof.
     assert (∀ (l : list (Node * list Mark)) n o, carries l n o → carries l n None) as Hkey.
-    { intros ??? (met & ? & _). by exists met. }
+    { intros l n o (met & Hin & _). by exists met. }
     revert level. induction depth as [|depth IH]; intros level Hlow.
     { simpl. rewrite elem_of_nil. split; [done|]. intros (n & o & ?%Hkey%Hlow & _). lia. }
     destruct level as [|first rest].
     { simpl. rewrite elem_of_nil. split; [done|]. by intros (? & ? & (? & ?%elem_of_nil & _) & _). }
     cbn [search]. revert Hlow. generalize (first :: rest). intros level Hlow.
     rewrite elem_of_distinct, elem_of_app, elem_of_finished, IH.
-    2: { intros n1 (n & Hn & ?%descends)%carries_grouped%carries_successors.
-         apply carries_with_marks in Hn as [?%Hlow|(? & [=] & _)]. lia. }
+    2: { (* The next level is lower. *)
+         intros n1 (n & Hn & Hlower%descends)%carries_grouped%carries_successors.
+         apply carries_with_marks in Hn as [Hn%Hlow|(c & [=] & _)]. lia. }
     setoid_rewrite carries_grouped. setoid_rewrite carries_successors.
+
+    (* Marking a node adds no future. *)
     set (marked := with_marks marks <$> level).
     assert (∀ n o, carries marked n o → future n o r → ∃ n o, carries level n o ∧ future n o r)
       as Hback.
-    { intros n o [?|(c & -> & ? & ?)]%carries_with_marks ?; [by eauto|].
+    { intros n o [Hn|(c & -> & Hmark & Hn)]%carries_with_marks Hfuture; [by eauto|].
       exists n, None. split; [done|]. apply future_unfold. eauto. }
     split.
-    - intros [(n & c & f & ? & ? & ?)|(n' & o & (n & ? & ?) & ?)];
+    - (* What is found is a future. *)
+      intros [(n & c & f & Hn & Hfinish & Hr)|(n' & o & (n & Hn & Hsuccessor) & Hfuture)];
         (eapply Hback; [done|]); apply future_unfold; eauto.
-    - intros (n & o & Hn & Hfuture).
-      assert (carries marked n o) by (apply carries_with_marks; by left).
-      apply future_unfold in Hfuture as [Hhere|(n' & ? & ?)]; [|by eauto 8].
-      destruct o as [c|]; [destruct Hhere as (f & ? & ?); by eauto 8|].
-      destruct Hhere as (c & ? & Hfuture).
-      assert (carries marked n (Some c)) by (apply carries_with_marks; eauto 6).
-      apply future_unfold in Hfuture as [(f & ? & ?)|(n' & ? & ?)]; eauto 8.
+    - (* A future is found: it goes on, or ends here, or meets its mark here and then does one. *)
+      intros (n & o & Hn & Hfuture).
+      assert (carries marked n o) as Hmarked by (apply carries_with_marks; by left).
+      apply future_unfold in Hfuture as [Hhere|(n' & Hsuccessor & Hfuture)]; [|by eauto 8].
+      destruct o as [c|]; [destruct Hhere as (f & Hfinish & Hr); by eauto 8|].
+      destruct Hhere as (c & Hmark & Hfuture).
+      assert (carries marked n (Some c)) as Hmet by (apply carries_with_marks; eauto 6).
+      apply future_unfold in Hfuture as [(f & Hfinish & Hr)|(n' & Hsuccessor & Hfuture)]; eauto 8.
   Qed.
 End search.

@@ -112,6 +112,7 @@ Section settling.
     apply elem_of_list_fmap. by exists (address s, stores).
   Qed.
 
+  (** Each persist leaves fewer stores pending, so the search is deep enough. *)
   Lemma elem_of_settlings m Y : Y ∈ settlings B m ↔ settles m (persisted m) Y.
   Proof.
     set (unpersisted X := length (filter (λ s, name s ∉ X) (map_to_list (histories m) ≫= snd))).
@@ -138,6 +139,7 @@ Section settling.
     by apply elem_of_settlings.
   Qed.
 
+  (** Thinning keeps a set below any that enables the action, and the rest can persist later. *)
   Lemma prepared_complete m t a Y :
     settles m (persisted m) Y → enabled B (m ◂ Y) (Act t a) →
     ∃ X, m ◂ X ∈ prepared B m t a ∧ settles m X Y.

@@ -60,12 +60,12 @@ Section consistency.
 
   Lemma schedule_respects_vmo : respects_vmo L.
   Proof.
-    intros a b [?|[[Hrf Hext]|[(? & _ & _ & ?)|Hfr]]] Hb.
+    intros a b [Hpreserved|[[Hrf Hext]|[(Hstore & _ & _ & Hrank)|Hfr]]] Hb.
     - by apply preserved_precedes.
     - by destruct (source_precedes L HL a b) as [_ [|[]]].
     - split; [apply time_pos; auto|by rewrite <-!ranked].
-    - split; [|by apply from_reads_time]. apply from_reads_iff in Hfr as [? _]. apply time_pos.
-      auto.
+    - split; [|by apply from_reads_time].
+      apply from_reads_iff in Hfr as [Hload _]. apply time_pos. auto.
   Qed.
 
   (** In the history of one location, a load stands just after the store it reads. *)
@@ -87,28 +87,37 @@ Section consistency.
       apply preserved_iff. unfold overtakes, Buffered, Run, Access. tauto.
   Qed.
 
+  (** Each relation that must be acyclic lies within a strict order: [vmo] within the schedule's,
+      and that of coherence within the order of places, with program order to break ties. *)
   Lemma schedule_consistent : consistent.
   Proof.
     split.
-    - assert (∀ r, Load r → value_read r =
+    - (* The execution is well formed. *)
+      assert (∀ r, Load r → value_read r =
         from_option value_written (initial start (location r)) (source r)) as Hvalue.
-      { intros r ?. destruct (schedule_at L HL r) as (? & [] & _); auto. }
+      { intros r Hr. destruct (schedule_at L HL r) as (done & [] & _); auto. }
       split.
       + intros w r Hrf. pose proof Hrf as [Hr Hw].
         destruct (source_precedes L HL w r) as [[] _]; [done|auto|]. by rewrite Hvalue, Hw.
-      + intros r [? Hw]. by rewrite Hvalue, Hw.
-      + intros a b ? _ _. rewrite !ranked. apply time_inj. auto.
-    - apply (acyclic_by_order _ (λ a b, place a < place b ∨ place a ≤ place b ∧ a.2 < b.2)).
+      + intros r [Hr Hw]. by rewrite Hvalue, Hw.
+      + intros a b Ha _ _. rewrite !ranked. apply time_inj. auto.
+    - (* Coherence. *)
+      apply (acyclic_by_order _ (λ a b, place a < place b ∨ place a ≤ place b ∧ a.2 < b.2)).
       { split; [intros ??|intros ?????]; lia. }
-      intros a b [[Hpo ?]|[[Hb Hw]|[(? & ? & _ & Hrank)|Hfr]]].
-      + right. split; [by apply po_loc_place|apply Hpo].
-      + left. destruct (source_precedes L HL a b) as [[? _] _]; [done|auto|].
+      intros a b [[Hpo Hsame_loc]|[[Hb Hw]|[(Ha & Hb & _ & Hrank)|Hfr]]].
+      + (* [po] at one location. *)
+        right. split; [by apply po_loc_place|apply Hpo].
+      + (* [reads_from]. *)
+        left. destruct (source_precedes L HL a b) as [[Ha _] _]; [done|auto|].
         pose proof (source_older b b Hb) as Hrmw. unfold place, source_time in *.
         rewrite Hw in *. simpl from_option in *. repeat case_decide; intuition lia.
-      + left. unfold place. rewrite !decide_True, <-!ranked by done. lia.
-      + left. destruct (from_reads_time a b Hfr). apply from_reads_iff in Hfr as (_ & ? & _).
+      + (* [co]. *)
+        left. unfold place. rewrite !decide_True, <-!ranked by done. lia.
+      + (* [from_reads]. *)
+        left. destruct (from_reads_time a b Hfr). apply from_reads_iff in Hfr as (_ & Hb & _).
         unfold place. repeat case_decide; intuition lia.
-    - apply (acyclic_by_order _ (precedes L) _). intros a b Hab.
+    - (* TSO. *)
+      apply (acyclic_by_order _ (precedes L) _). intros a b Hab.
       apply schedule_respects_vmo; [done|]. apply complete.
       destruct Hab as [?%preserved_iff|[[[] _]|[Hco|?%from_reads_iff]]];
         unfold Run, Access, co in *; tauto.

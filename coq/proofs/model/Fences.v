@@ -1,4 +1,5 @@
-(** What the fences give, and other facts about reachable states. *)
+(** What the fences give, and other facts about reachable states. Each comes from the invariant
+    of Represents.v, which holds of every such state for some execution. *)
 From Perdure Require Export Soundness.
 
 Section fences.
@@ -9,27 +10,30 @@ Section fences.
     label e = Some a → stores_to a x → volatile start x = false → PM e.
   Proof using. unfold PM, Store, location. intros ->. by destruct a; simpl; intros; subst. Qed.
 
+  (** The earlier store epoch-happens-before the later, and what has persisted is closed. *)
   Theorem ofence_orders t i j k a x f :
     actions_of t steps !! i = Some a → stores_to a x → volatile B x = false →
     actions_of t steps !! j = Some (Fence f) → f ≠ Mfence → i < j < k →
     (t, k) ∈ persisted m → (t, i) ∈ persisted m.
   Proof.
-    destruct (run_represents _ _ _ Hrun)
-      as (G & done & <- & [_ _ _ [Hvisible Hclosed _]] & <-%(λ H, H t)).
-    intros Hi ?? Hj ? [??] Hk.
-    pose proof (stores_to_PM (t, i) a x Hi ltac:(done) ltac:(done)) as Hpm.
+    destruct (run_represents _ _ _ Hrun) as (G & done & <- & Hm & Hthreads).
+    destruct (persisted_ok _ _ Hm) as [Hvisible Hclosed _]. rewrite <-Hthreads.
+    intros Hi Hstores Hpersistent Hj Hkind [Hij Hjk] Hk.
+    pose proof (stores_to_PM (t, i) a x Hi Hstores Hpersistent) as Hpm.
     apply (Hclosed _ (t, k)); [|done]. split; [done|]. right.
     apply (ehb_fence _ (t, j)); [apply Hpm|done| |done|by apply Hvisible].
     destruct f; [done|by left|by right].
   Qed.
 
+  (** The dfence has been issued, and is no store, so it has taken effect. *)
   Theorem dfence_persists t i j a x :
     actions_of t steps !! i = Some a → stores_to a x → volatile B x = false →
     actions_of t steps !! j = Some (Fence Dfence) → i < j → (t, i) ∈ persisted m.
   Proof.
     pose proof (clock_run _ _ _ _ t Hrun) as Hclock. revert Hclock.
-    destruct (run_represents _ _ _ Hrun) as (G & done & <- & Hm & <-%(λ H, H t)).
-    intros Hclock Hi ?? Hj ?. pose proof (lookup_lt_Some _ _ _ Hj). change (Is Dfence (t, j)) in Hj.
+    destruct (run_represents _ _ _ Hrun) as (G & done & <- & Hm & Hthreads). rewrite <-Hthreads.
+    intros Hclock Hi Hstores Hpersistent Hj Hij.
+    pose proof (lookup_lt_Some _ _ _ Hj) as Hissued. change (Is Dfence (t, j)) in Hj.
     apply (persisted_fenced _ _ (persisted_ok _ _ Hm) _ (t, j)); [by eapply stores_to_PM|done..|].
     destruct (issued_done _ _ _ (cores_ok _ _ Hm t) (t, j)) as [|[Hstore _]];
       [split; simpl; lia|by right; right|done|].
@@ -64,13 +68,14 @@ Section fences.
   Qed.
 End fences.
 
+(** The hardware drains every buffer, and then persists every store. *)
 Theorem dfence_completes B m t :
   reachable B m →
   ∃ steps m', run B m steps m' ∧ silent steps ∧ enabled B m' (Act t (Fence Dfence)).
 Proof.
-  intros [steps0 ?]. destruct (drain_all B m) as (steps1 & m1 & ? & ? & Hdrained).
-  destruct (empty_buffer_can_persist B (steps0 ++ steps1) m1) with t as (steps2 & X & ? & ? & ?);
-    [apply run_app; eauto|done|].
+  intros [steps0 Hrun0]. destruct (drain_all B m) as (steps1 & m1 & Hrun1 & Hsilent1 & Hdrained).
+  destruct (empty_buffer_can_persist B (steps0 ++ steps1) m1) with t
+    as (steps2 & X & Hrun2 & Hsilent2 & Hdurable); [apply run_app; eauto|done|].
   exists (steps1 ++ steps2), (set_persisted m1 X). rewrite run_app.
   split_and!; [eauto|by apply silent_app|]. split; [apply Hdrained|done].
 Qed.

@@ -1,5 +1,9 @@
 (** The invariant that ties a state of the machine to a schedule of part of an
-    execution. Both directions of the equivalence rest on it. *)
+    execution. Both directions of the equivalence rest on it.
+
+    [represents done m] says that each buffer lists the stores that its thread has issued and that
+    are not yet [done], each history lists those that are, and what has persisted is closed under
+    persist order. Every step that agrees with the execution keeps it. *)
 From Perdure Require Export Queues Runs.
 
 (** The events that take effect in a step. *)
@@ -86,6 +90,8 @@ Section represents.
 
   (** * An event takes effect *)
 
+  (** What a drain and a thread's own action have in common. The caller accounts for the event's
+      own core. If the event is a store, it goes to the front of one history. *)
   Lemma represents_take_effect done m m' e :
     represents done m → may_follow done e →
     represents_core (e :: done) e.1 (core_of m' e.1) →
@@ -96,21 +102,27 @@ Section represents.
     (Is Dfence e → ∀ s, PM s → po s e → s ∈ persisted m) →
     represents (e :: done) m'.
   Proof.
-    intros [? Hcores Hhist [Hvisible Hclosed Hfenced]] Hfollow ? Hothers Hhist' Hpers ?.
+    intros [Hschedule Hcores Hhist [Hvisible Hclosed Hfenced]].
+    intros Hfollow Hown_core Hothers Hhist' Hpersisted Hdurable.
     pose proof (λ a b, precedes_cons done e a b (follows_once _ _ Hfollow)) as Hprec.
-    split; [done|intros t|intros x|rewrite Hpers; split].
-    - destruct (decide (t = e.1)) as [->|]; [done|]. rewrite Hothers by done.
-      destruct (Hcores t) as [Hdone Hissued ???]. split; try done.
-      + intros c ? [->|?]%elem_of_cons; by auto.
-      + intros c ??. rewrite elem_of_cons. destruct (Hissued c); auto.
+    split; [done|intros t|intros x|rewrite Hpersisted; split].
+    - (* Another thread's core does not depend on [e]. *)
+      destruct (decide (t = e.1)) as [->|Hother]; [done|]. rewrite Hothers by done.
+      destruct (Hcores t) as [Hdone Hissued Hwritten Hordered Hbuffer]. split; try done.
+      + intros c Hc [->|Hin]%elem_of_cons; by auto.
+      + intros c Hpo Hrun. rewrite elem_of_cons. destruct (Hissued c); auto.
       + eapply lists_mono; [done| |done]. intros c. rewrite elem_of_cons. unfold po. naive_solver.
-    - destruct (Hhist' x) as [[? ->]|(? & s & -> & ? & <-)];
-        [eapply lists_mono|eapply lists_cons]; try (apply Hhist || done);
-        intros *; rewrite ?elem_of_cons, ?Hprec; clear Hhist' Hprec; naive_solver.
-    - intros c []%Hvisible. by split; [|right].
-    - intros a b [? Hab] Hb. apply (Hclosed a b); [|done]. split; [done|].
-      rewrite Hprec in Hab. apply Hvisible in Hb as [_ ?]. destruct Hfollow. intuition congruence.
-    - intros s f ??? [->|?]%elem_of_cons; eauto.
+    - (* A history stays as it is, or gains [e] as its newest store. *)
+      destruct (Hhist' x) as [[Helsewhere ->]|(Hwrites & s & -> & Hs & <-)];
+        [eapply lists_mono|eapply lists_cons]; try (apply Hhist || done).
+      all: intros *; rewrite ?elem_of_cons, ?Hprec; clear Hhist' Hprec; naive_solver.
+    - (* What has persisted is still visible. *)
+      intros c [Hpm Hc]%Hvisible. by split; [|right].
+    - (* It is still closed, since [e] precedes nothing. *)
+      intros a b [Hpm Hab] Hb. apply (Hclosed a b); [|done]. split; [done|].
+      rewrite Hprec in Hab. apply Hvisible in Hb as [_ Hb]. destruct Hfollow. intuition congruence.
+    - (* If [e] is a dfence, it has waited for its stores. *)
+      intros s f Hpm Hpo Hfence [->|Hf]%elem_of_cons; eauto.
   Qed.
 
   Lemma history_take_effect m s :
@@ -125,44 +137,56 @@ Section represents.
 
   (** * Steps of the hardware *)
 
+  (** The oldest store in a buffer may take effect: all that its thread issued before it has. *)
   Lemma represents_drain done m t s :
     represents done m → enabled start m (Drain t s) →
     represents (name s :: done) (next start m (Drain t s)).
   Proof.
     intros Hm [rest Hrest]%last_Some.
-    destruct (cores_ok _ _ Hm t) as [Hdone Hissued ?? Hbuffer]. rewrite Hrest in Hbuffer.
-    apply lists_snoc in Hbuffer as (? & (? & Hpo & ?) & Hleast & Hbuffer); [|apply _].
-    assert (Run (name s)) by (by left; right).
-    assert (¬ Load (name s)) by (by destruct (Hissued (name s)) as [|[]]).
+    destruct (cores_ok _ _ Hm t) as [Hdone Hissued Hwritten Hordered Hbuffer].
+    rewrite Hrest in Hbuffer.
+    apply lists_snoc in Hbuffer as (Hs & (Hstore & Hpo & Hnew) & Hleast & Hbuffer); [|apply _].
+    assert (Run (name s)) as Hrun by (by left; right).
+    assert (¬ Load (name s)) as Hno_load by (by destruct (Hissued (name s)) as [|[]]).
     assert ((name s).1 = t) as Ht by apply Hpo.
     apply (represents_take_effect _ m); [done|..|done|]; simpl.
-    - split; [done..| |done|done]. intros c (? & ? & _)%preserved_iff.
-      assert (po c (next_event m t)) by (by etrans).
-      destruct (Hissued c) as [|[]]; [done..|]. apply dec_stable. intros ?. by apply (Hleast c).
-    - rewrite core_of_make_visible, core_of_set_core, decide_True, Ht by done.
+    - (* It may follow [done]. *)
+      split; [done..| |done|done]. intros c (Hc & Hbefore & _)%preserved_iff.
+      assert (po c (next_event m t)) as Hc_issued by (by etrans).
+      destruct (Hissued c) as [|[]]; [done..|]. apply dec_stable. intros Hnot. by apply (Hleast c).
+    - (* It leaves its buffer. *)
+      rewrite core_of_make_visible, core_of_set_core, decide_True, Ht by done.
       split; simpl; try done.
-      + intros c ? [->|?]%elem_of_cons; by auto.
-      + intros c ??. rewrite elem_of_cons. destruct (Hissued c); auto.
+      + intros c Hc [->|Hin]%elem_of_cons; by auto.
+      + intros c Hbefore Hc. rewrite elem_of_cons. destruct (Hissued c); auto.
       + rewrite Hrest, removelast_last. eapply lists_mono; [done| |done].
         intros c. rewrite elem_of_cons. tauto.
-    - intros u ?. rewrite core_of_make_visible, core_of_set_core, decide_False; congruence.
-    - by apply (history_take_effect (set_core m t _)).
-    - intros. exfalso. by_kind.
+    - (* No other core changes. *)
+      intros u Hu. rewrite core_of_make_visible, core_of_set_core, decide_False; congruence.
+    - (* It joins its location's history. *)
+      by apply (history_take_effect (set_core m t _)).
+    - (* It is no dfence. *)
+      intros. exfalso. by_kind.
   Qed.
 
+  (** The two guards of [Persist] are the two halves of [persists_before]. *)
   Lemma represents_persist done m s :
     represents done m → enabled start m (Persist s) → represents done (next start m (Persist s)).
   Proof.
     intros Hm (Hpm & [rest Hrest]%last_Some & Hafter).
     pose proof (pending_lists _ _ (address s) Hm) as Hpending. rewrite Hrest in Hpending.
-    apply lists_snoc in Hpending as ([Hloc _ Hehb] & [[[? _] ?] _] & Hleast & _); [|apply _].
-    destruct Hm as [??? [Hvisible Hclosed Hfenced]]. split; [done..|]. rewrite Hloc in *.
-    split; simpl.
-    - intros e [->%elem_of_singleton|?]%elem_of_union; by auto.
-    - intros a b Hab [->%elem_of_singleton|?]%elem_of_union; apply elem_of_union_r; [|eauto].
-      destruct Hab as [Ha [[Hprec ?]|?]]; [|by apply Hafter, Hehb].
-      apply dec_stable. intros ?. apply (Hleast a); [|done].
-      apply precedes_elem in Hprec as []. by destruct Ha.
+    apply lists_snoc in Hpending as ([Hloc _ Hehb] & [[[Hstore _] Hdone] _] & Hleast & _);
+      [|apply _].
+    destruct Hm as [Hschedule Hcores Hhist [Hvisible Hclosed Hfenced]].
+    split; [done..|]. rewrite Hloc in *. split; simpl.
+    - intros e [->%elem_of_singleton|He]%elem_of_union; by auto.
+    - intros a b Hab [->%elem_of_singleton|Hb]%elem_of_union; apply elem_of_union_r; [|eauto].
+      destruct Hab as [Ha [[Hprec Hsame_loc]|Hordered]].
+      + (* An older store to the same location: none is pending. *)
+        apply dec_stable. intros Hnot. apply (Hleast a); [|done].
+        apply precedes_elem in Hprec as []. by destruct Ha.
+      + (* One that epoch-happens-before [s]. *)
+        by apply Hafter, Hehb.
     - intros. apply elem_of_union_r. eauto.
   Qed.
 
@@ -187,6 +211,8 @@ Section represents.
       unfold read, newest. destruct (head _); [|done]. by apply Hs.
     Qed.
 
+    (** The machine's [ordered] grows just as [ehb] does: at a fence by the thread's own stores, and
+        at a load by what its source is ordered after. *)
     Lemma newly_ordered_iff s :
       s ∈ ordered c ∪ newly_ordered m t a ↔ PM s ∧ ordered_at (t, S (clock c)) s.
     Proof.
@@ -211,6 +237,7 @@ Section represents.
       assert (¬ EpochEnd e) by (clear Hagrees; by_kind). tauto.
     Qed.
 
+    (** The acting thread's core, given which events are then done and what its buffer is. *)
     Lemma act_core done' b :
       (∀ s, s ∈ done' ↔ s ∈ done ∨ s = e ∧ Run e ∧ ¬ Buffered e) →
       lists po (λ s, Store s ∧ po s e ∧ s ∉ done ∨ s = e ∧ Buffered e) b →
@@ -234,13 +261,15 @@ Section represents.
         unfold Run, Access, Buffered. destruct (decide (Load e)); tauto.
     Qed.
 
+    (** An action that takes effect at once may follow [done]. Only a plain load can pass stores
+        that are still in the buffer, and it reads the newest store that its thread can see. *)
     Lemma act_may_follow : enabled start m (Act t a) → Run e → ¬ Buffered e → may_follow done e.
     Proof.
-      intros Henabled ??. destruct Hagrees as [Hlabel Hsource]. split.
+      intros Henabled Hrun Hdirect. destruct Hagrees as [Hlabel Hsource]. split.
       - done.
       - by apply next_event_new.
-      - intros s (? & ? & _ & Hno)%preserved_iff.
-        destruct (issued_done _ _ _ (cores_ok _ _ Hm t) s); [done..|].
+      - intros s (Hs & Hpo & _ & Hno)%preserved_iff.
+        destruct (issued_done _ _ _ (cores_ok _ _ Hm t) s) as [|Hbuffered]; [done..|].
         eapply (empty_buffer_iff _ _ t Hm); [|done..].
         assert (¬ (Load e ∧ ¬ Store e)) as Hkind by (unfold overtakes in Hno; tauto).
         clear Hno Hsource. unfold Buffered, Run, Access, Draining, Is, Load, Store in *.
@@ -257,12 +286,15 @@ Section represents.
     intros [] ?. split; try done. intros u. rewrite core_of_set_core. by case_decide; subst.
   Qed.
 
+  (** A store or an ofence changes only its thread's core. Any other action takes effect at once. *)
   Lemma represents_act done m t a :
     represents done m → agrees m t a → enabled start m (Act t a) →
     represents (effect m (Act t a) ++ done) (next start m (Act t a)).
   Proof.
     intros Hm Hagrees Henabled. pose proof Hagrees as [Hlabel _]. set (e := next_event m t) in *.
     pose proof (buffer_lists _ _ _ (cores_ok _ _ Hm t)) as Hbuffer.
+
+    (* What the action says of its event. *)
     assert (∀ x v, a = Write x v ∨ (∃ old, a = Rmw x old v) →
       describes (NewStore e x v (ordered (core_of m t) ∪ newly_ordered m t a))) as Hnew.
     { intros x v Ha. eapply new_store_describes; [done..| | |];
@@ -274,6 +306,8 @@ Section represents.
     assert (∀ s, s ∈ effect m (Act t a) ++ done ↔ s ∈ done ∨ s = e ∧ Run e ∧ ¬ Buffered e) as Hdone.
     { intros s. rewrite Hrun, Hbuffered. clear.
       destruct a as [| | |[]]; simpl; rewrite ?elem_of_cons; naive_solver. }
+
+    (* The thread's own core. A store joins its buffer, and any other action leaves that alone. *)
     assert (represents_core (effect m (Act t a) ++ done) t (core_of (next start m (Act t a)) t))
       as Hcore.
     { destruct a; simpl; rewrite ?core_of_make_visible, core_of_set_core, decide_True by done;
@@ -283,17 +317,30 @@ Section represents.
       all: intros *; fold e; rewrite ?Hbuffered; clear; naive_solver. }
     assert (¬ Buffered e → Run e → may_follow done e) as Hfollow by eauto using act_may_follow.
     rewrite Hrun, Hbuffered in Hfollow. clear Hdone Hrun Hbuffered Hbuffer.
+
+    (* For a store or an ofence, that is all. *)
     destruct a as [| |x old v|[]].
     2, 5: apply represents_set_core; [done|];
       simpl in Hcore; by rewrite core_of_set_core, decide_True in Hcore.
+
+    (* The others take effect. It remains to say what each does to the histories. *)
     all: apply (represents_take_effect _ m _ e);
       [done|apply Hfollow; clear; naive_solver|done|..|done|];
-      [intros u ?; simpl; by rewrite ?core_of_make_visible, core_of_set_core, decide_False|..].
+      [intros u Hu; simpl; by rewrite ?core_of_make_visible, core_of_set_core, decide_False|..].
     all: try (unfold Is; by rewrite Hlabel).
-    2: { apply (history_take_effect (set_core m t _) (NewStore e _ _ _)); [eauto|].
-         unfold Store. simpl. by rewrite Hlabel. }
-    1-3: intros y; left; unfold Writes, Store; rewrite Hlabel; split; [tauto|done].
-    intros _ s ??. apply Henabled. by apply (written_iff _ _ _ (cores_ok _ _ Hm t)).
+    all: assert (¬ Store e → ∀ y, ¬ Writes y e) as Hno_store by (by intros Hnot y []);
+      unfold Store in Hno_store; rewrite Hlabel in Hno_store.
+    - (* A load does nothing. *)
+      intros y. left. split; [apply Hno_store; tauto|done].
+    - (* A read-modify-write adds its store. *)
+      apply (history_take_effect (set_core m t _) (NewStore e _ _ _)); [eauto|].
+      unfold Store. simpl. by rewrite Hlabel.
+    - (* An mfence does nothing, *)
+      intros y. left. split; [apply Hno_store; tauto|done].
+    - (* and nor does a dfence, *)
+      intros y. left. split; [apply Hno_store; tauto|done].
+    - (* which has waited for its thread's stores. *)
+      intros _ s Hpm Hpo. apply Henabled. by apply (written_iff _ _ _ (cores_ok _ _ Hm t)).
   Qed.
 
   (** * What the invariant gives *)
@@ -302,7 +349,8 @@ Section represents.
     schedule done → persists_before done a b → Store b → b ∈ done → precedes done a b.
   Proof. intros ? [_ [[]|]] ??; [done|by apply ehb_precedes]. Qed.
 
-  (** The hardware can persist exactly any closed set of visible stores. *)
+  (** The hardware can persist exactly any closed set of visible stores. It takes them in the order
+      in which they became visible, which persist order never runs against. *)
   Lemma persist_exactly done m (X : gset event) :
     represents done m → (∀ a b, persists_before done a b → PM b → b ∈ done → b ∈ X → a ∈ X) →
     ∃ steps Y, run start m steps (set_persisted m Y) ∧ silent steps ∧
@@ -310,30 +358,35 @@ Section represents.
       ∀ e, e ∈ Y ↔ e ∈ persisted m ∨ e ∈ X ∧ PM e ∧ e ∈ done.
   Proof.
     intros Hm HX.
-    cut (∀ n, ∃ steps Y, run start m steps (set_persisted m Y) ∧ silent steps ∧
+    (* It is enough to persist those among the first [n] events, for each [n]. *)
+    enough (∀ n, ∃ steps Y, run start m steps (set_persisted m Y) ∧ silent steps ∧
       represents done (set_persisted m Y) ∧
-      ∀ e, e ∈ Y ↔ e ∈ persisted m ∨ e ∈ X ∧ PM e ∧ 0 < time done e ≤ n).
-    { intros (steps & Y & ? & ? & ? & HY)%(λ H, H (length done)). exists steps, Y.
+      ∀ e, e ∈ Y ↔ e ∈ persisted m ∨ e ∈ X ∧ PM e ∧ 0 < time done e ≤ n) as Hfirst.
+    { destruct (Hfirst (length done)) as (steps & Y & Hrun & Hsilent & HmY & HY). exists steps, Y.
       split_and!; [done..|]. intros e. rewrite HY, time_pos. pose proof (time_le done e). tauto. }
-    induction n as [|n (steps & Y & Hrun & ? & HmY & HY)].
+    induction n as [|n (steps & Y & Hrun & Hsilent & HmY & HY)].
     { exists [], (persisted m). destruct m. split_and!; [done..|]. intuition lia. }
     destruct (decide (set_Exists (λ e, PM e ∧ time done e = S n ∧ e ∉ Y) X))
-      as [(e & ? & Hpm & Htime & ?)|Hnone].
-    2: { exists steps, Y. split_and!; [done..|]. intros e. split; [rewrite HY; intuition lia|].
+      as [(e & Hwanted & Hpm & Htime & Hpending)|Hnone].
+    2: { (* The next event is not one to persist. *)
+         exists steps, Y. split_and!; [done..|]. intros e. split; [rewrite HY; intuition lia|].
          intros He. apply dec_stable. intros Hnot. apply Hnone. exists e.
          rewrite HY in *. intuition lia. }
-    assert (e ∈ done) by (apply time_pos; lia).
+
+    (* It is. All that it must wait for has persisted, so it is the oldest in its queue. *)
+    assert (e ∈ done) as Hvisible by (apply time_pos; lia).
     assert (∀ a, persists_before done a e → a ∈ Y) as Hready.
     { intros a Ha. destruct (persists_before_precedes done a e); [apply Hm|done|apply Hpm|done|].
       apply HY. right. split_and!; [by apply (HX a e)|apply Ha|lia..]. }
     destruct (lists_least _ _ _ e (pending_lists _ _ (location e) HmY))
-      as (s & ? & <- & [Hloc _ Hafter]).
+      as (s & Holdest & <- & [Hloc _ Hafter]).
     { by destruct Hpm. }
-    { intros c [[[? Hc] _] Hnot] ?. apply Hnot, Hready. unfold persists_before, PM in *.
-      rewrite Hc. tauto. }
+    { intros c [[[Hstore Hc] _] Hnot] Hprec. apply Hnot, Hready.
+      unfold persists_before, PM in *. rewrite Hc. tauto. }
     assert (enabled start (set_persisted m Y) (Persist s)) as Henabled.
     { simpl. rewrite Hloc. split_and!; [apply Hpm|done|].
       intros a []%Hafter. apply Hready. split; auto. }
+
     exists (steps ++ [Persist s]), ({[name s]} ∪ Y). split_and!.
     - apply run_app. by exists (set_persisted m Y).
     - by apply silent_app.
@@ -344,6 +397,7 @@ Section represents.
       intuition lia.
   Qed.
 
+  (** The schedule respects [co], so the head of a history is its [co]-last store. *)
   Lemma newest_last_value done (X : event → Prop) x l :
     respects_vmo done → (∀ e, Store e → X e → e ∈ done) →
     lists (precedes done) (λ e, Writes x e ∧ X e) l → last_value X x (newest start x l).

@@ -2,9 +2,11 @@
     whole run first, and the run is then replayed against it. *)
 From Perdure Require Export Represents Consistency.
 
+(** The events of a run in the order in which they take effect, newest first. *)
 Fixpoint effects (B : boot) (m : memory) (steps : list step) : list event :=
   match steps with [] => [] | l :: rest => effects B (next B m l) rest ++ effect m l end.
 
+(** The store that a load finds when the run comes to it. *)
 Fixpoint source_in (B : boot) (m : memory) (steps : list step) (e : event) : option event :=
   match steps with
   | [] => None
@@ -66,6 +68,7 @@ Section replay.
     destruct a; try done; cbn [source_in]; by rewrite decide_True.
   Qed.
 
+  (** Each step agrees with the execution, which foretold it, and so keeps the invariant. *)
   Lemma replay done m steps m' rest :
     represents done m → foretells m (steps ++ rest) → run start m steps m' →
     represents (effects start m steps ++ done) m' ∧ foretells m' rest.
@@ -82,20 +85,23 @@ Section replay.
     represents done m → foretells m [] → drained m → ∀ e, Run e → e ∈ done.
   Proof.
     intros Hm [Hactions _] Hdrained e He. eapply (empty_buffer_iff _ _ e.1 Hm); [done..|].
-    assert (is_Some (label e)) as ?%lookup_lt_is_Some by (apply not_eq_None_Some; by_kind).
-    specialize (Hactions e.1). apply (f_equal length) in Hactions. rewrite length_of_drop in Hactions.
-    split; simpl in *; lia.
+    assert (is_Some (label e)) as Hin_thread%lookup_lt_is_Some by (apply not_eq_None_Some; by_kind).
+    specialize (Hactions e.1). apply (f_equal length) in Hactions.
+    rewrite length_of_drop in Hactions. split; simpl in *; lia.
   Qed.
 
+  (** Any state is a crash in the sense of the axioms. *)
   Lemma represents_crash done m :
     represents done m → respects_vmo done → crash (list_to_set done) (persisted m).
   Proof.
     intros [_ _ _ [Hvisible Hclosed Hfenced]] Hvmo.
     split; unfold downward_closed; try setoid_rewrite elem_of_list_to_set; [|done| |done].
-    - intros a b ??. by eapply (precedes_elem done a b), Hvmo.
-    - assert (∀ a b, (⦗PM⦘ ⨾ (co ∪ᵣ ehb) ⨾ ⦗PM⦘) a b → b ∈ persisted m → a ∈ persisted m).
-      { intros a b (? & Hab & _)%sequence_only Hb. apply (Hclosed a b); [|done]. split; [done|].
-        destruct Hab as [Hco|]; [left|by right]. split; [|apply Hco].
+    - (* What is done is closed under [vmo]. *)
+      intros a b Hab Hb. by eapply (precedes_elem done a b), Hvmo.
+    - (* What has persisted is closed under each step of [pmo]. *)
+      assert (∀ a b, (⦗PM⦘ ⨾ (co ∪ᵣ ehb) ⨾ ⦗PM⦘) a b → b ∈ persisted m → a ∈ persisted m) as Hstep.
+      { intros a b (Ha & Hab & _)%sequence_only Hb. apply (Hclosed a b); [|done]. split; [done|].
+        destruct Hab as [Hco|Hehb]; [left|by right]. split; [|apply Hco].
         apply Hvmo; [by right; right; left|by apply Hvisible]. }
       induction 1; eauto.
   Qed.
@@ -116,26 +122,38 @@ Proof.
   rewrite (right_id [] (++)). by apply foretells_reset.
 Qed.
 
+(** The state at the end gives a schedule of the whole execution, which is therefore consistent.
+    The state at the crash gives the two sets of events that the axioms ask for. *)
 Theorem soundness B actions o : machine_allows B actions o → axioms_allow B actions o.
 Proof.
-  intros (before & m1 & rest & m2 & Hbefore & Hrest & ? & Hactions & Ho).
-  pose (G := execution_of B actions (before ++ rest)). exists source, rank. change (@explains G o).
-  destruct (replay [] reset before m1 rest) as [Hm1 ?];
+  intros (before & m1 & rest & m2 & Hbefore & Hrest & Hdrained & Hactions & Ho).
+  pose (G := execution_of B actions (before ++ rest)).
+  exists source, rank. change (@explains G o).
+
+  (* Replay the run to the crash, and on to its end. *)
+  destruct (replay [] reset before m1 rest) as [Hm1 Hforetold1];
     [apply represents_reset|by apply foretells_reset|done|].
   rewrite (right_id [] (++)) in Hm1.
-  destruct (replay _ m1 rest m2 [] Hm1) as [Hm2 ?]; [by rewrite (right_id [] (++))|done|].
+  destruct (replay _ m1 rest m2 [] Hm1) as [Hm2 Hforetold2];
+    [by rewrite (right_id [] (++))|done|].
+
+  (* By then every event has taken effect, in an order that respects [vmo]. *)
   pose proof (scheduled _ _ Hm2) as Hschedule.
-  pose proof (represents_complete _ _ Hm2 ltac:(done) ltac:(done)) as Hcomplete.
+  pose proof (represents_complete _ _ Hm2 Hforetold2 Hdrained) as Hcomplete.
   assert (∀ e, rank e = time (effects B m1 rest ++ effects B reset before) e) as Hrank.
   { intros e. by rewrite <-effects_app. }
   pose proof (schedule_respects_vmo _ Hschedule Hcomplete Hrank) as Hvmo2.
   pose proof (respects_vmo_app _ _ Hschedule Hvmo2) as Hvmo1.
+
   split; [by eapply schedule_consistent|]. eexists _, _.
   split; [by apply (represents_crash _ m1 Hm1)|].
   intros x. destruct (Ho x) as (-> & -> & ->). split_and!.
-  - by apply (image_last_value _ _ _ Hm1).
-  - apply (visible_last_value _ _ _ _ Hm1 Hvmo1). intros. apply elem_of_list_to_set.
-  - apply (visible_last_value _ _ _ _ Hm2 Hvmo2). intros e ?. split; [|done].
+  - (* What the crash leaves. *)
+    by apply (image_last_value _ _ _ Hm1).
+  - (* What was visible then. *)
+    apply (visible_last_value _ _ _ _ Hm1 Hvmo1). intros. apply elem_of_list_to_set.
+  - (* What is visible at the end. *)
+    apply (visible_last_value _ _ _ _ Hm2 Hvmo2). intros e Hstore. split; [|done].
     intros _. apply Hcomplete. by left; right.
 Qed.
 
