@@ -152,7 +152,8 @@ Module Durability.
       updates and any power failures, recovery finds exactly a committed state. It lacks at
       most the last update that returned, and nothing from before a sync or a recovery. *)
   Theorem mod_is_failure_atomic L App first :
-    functional App → shape App first = replicate (slots L) Null → failure_atomic L App AfterNextFence first.
+    functional App → shape App first = replicate (slots L) Null →
+    failure_atomic L App AfterNextFence first.
   Proof. apply Atomicity.mod_failure_atomic. Qed.
 
   (** On the same premises, when the client returns after a recovery or a sync, all that the
@@ -169,7 +170,10 @@ Module Durability.
     functional_datatype stack ∧ (∀ depth, functional_datatype (search_tree depth)) ∧
     ∀ D count, functional_datatype D → functional_datatype (siblings D count).
   Proof.
-    auto using Instances.stack_functional, Instances.search_tree_functional, Instances.siblings_functional.
+    split_and!.
+    - apply Instances.stack_functional.
+    - apply Instances.search_tree_functional.
+    - intros D count HD. by apply Instances.siblings_functional.
   Qed.
 
   (** So with one functional type at each root, starting empty, all three commits are atomic:
@@ -188,12 +192,15 @@ Module Durability.
     let cells := tree_of stack in let call m := [Call 0 m] in
     formatted (Layout 1 4 2) blank ∧
     can_tell (client (Layout 1 4 2) (one_at_each_root stack) AfterNextFence) blank
-      [Recovered [Null]; Committing (call (Push 1)); Committed; Committing (call (Push 2)); Committed;
+      [Recovered [Null];
+       Committing (call (Push 1)); Committed; Committing (call (Push 2)); Committed;
        Committing (call Pop); Committed; Synced; Committing (call (Push 3)); Committed;
        Saw [cells [3; 1]%Z]; Recovered [cells [1%Z]]].
   Proof.
     intros cells call. split; [done|].
-    by_playing [Update (call (Push 1)); Update (call (Push 2)); Update (call Pop); Sync; Update (call (Push 3)); Look]
+    by_playing
+      [Update (call (Push 1)); Update (call (Push 2)); Update (call Pop); Sync;
+       Update (call (Push 3)); Look]
       [UntilTold 11; CrashInto []; UntilTold 12].
   Qed.
 
@@ -201,9 +208,12 @@ Module Durability.
   Example siblings_commit_together :
     let both := [Call 0 [Call 0 (Push 1); Call 1 (Push 2)]] in
     can_tell (client (Layout 1 4 3) (one_at_each_root (siblings stack 2)) AfterNextFence) blank
-      [Recovered [Null]; Committing both; Recovered [Tree [] [Tree [1%Z] [Null]; Tree [2%Z] [Null]]]].
+      [Recovered [Null]; Committing both;
+       Recovered [Tree [] [Tree [1%Z] [Null]; Tree [2%Z] [Null]]]].
   Proof.
-    intros both. by_playing [Update both] [UntilTold 2; Steps 3; Persists [root_word 0]; CrashInto []; UntilTold 3].
+    intros both.
+    by_playing [Update both]
+      [UntilTold 2; Steps 3; Persists [root_word 0]; CrashInto []; UntilTold 3].
   Qed.
 
   (** CommitUnrelated. A crash keeps one root and not the other, and recovery is cut short
@@ -213,9 +223,11 @@ Module Durability.
     let both := [Call 0 (Push 1); Call 1 (Push 2)] in
     ∃ torn w, arises main blank torn ∧ roots_in (Layout 2 6 3) (if_crashed torn) = [1%Z; null] ∧
       rtc (evolves main) torn w ∧
-      told w = [Recovered [Null; Null]; Committing both; Recovered [Tree [1%Z] [Null]; Tree [2%Z] [Null]]].
+      told w = [Recovered [Null; Null]; Committing both;
+                Recovered [Tree [1%Z] [Null]; Tree [2%Z] [Null]]].
   Proof.
-    intros main both. set (torn := play main blank [Update both] [UntilTold 2; Steps 7; Persists [root_word 0]]).
+    intros main both.
+    set (torn := play main blank [Update both] [UntilTold 2; Steps 7; Persists [root_word 0]]).
     exists torn, (make_all main [CrashInto []; Steps 19; CrashInto []; UntilTold 3] torn).
     split_and!; [apply play_arises|by vm_compute|apply make_all_legal|by vm_compute].
   Qed.
@@ -225,11 +237,15 @@ Module Durability.
   Example shared_nodes_are_kept :
     let main := client (Layout 2 6 10) (one_at_each_root (search_tree 8)) AfterNextFence in
     ∃ w, arises main blank w ∧
-      match still_to_run w with Return st => counts st 2%Z = 2%Z ∧ free st = [1; 3; 9; 10]%Z | _ => False end.
+      match still_to_run w with
+      | Return st => counts st 2%Z = 2%Z ∧ free st = [1; 3; 9; 10]%Z
+      | _ => False
+      end.
   Proof.
-    intros main. eexists. split; [apply (play_arises main blank
-      [Update [Call 0 2%Z; Call 0 1%Z; Call 0 3%Z; Assign 1 0; Call 0 4%Z]] [UntilTold 3; CrashInto []; UntilTold 4])|].
-    by vm_compute.
+    intros main.
+    exists (play main blank [Update [Call 0 2%Z; Call 0 1%Z; Call 0 3%Z; Assign 1 0; Call 0 4%Z]]
+      [UntilTold 3; CrashInto []; UntilTold 4]).
+    split; [apply play_arises|by vm_compute].
   Qed.
 
   (** * The commit as printed *)
@@ -240,8 +256,9 @@ Module Durability.
   Theorem printed_commit_is_not_atomic :
     let L := Layout 1 5 6 in let App := one_at_each_root (search_tree 8) in
     can_tell (client L App AsPrinted) blank
-      [Recovered [Null]; Committing [Call 0 1%Z]; Committed; Synced; Committing [Call 0 2%Z]; Committed;
-       Committing [Call 0 3%Z]; Recovered [Tree [3%Z] [Null; Null]]] ∧
+      [Recovered [Null]; Committing [Call 0 1%Z]; Committed; Synced;
+       Committing [Call 0 2%Z]; Committed; Committing [Call 0 3%Z];
+       Recovered [Tree [3%Z] [Null; Null]]] ∧
     ¬ failure_atomic L App AsPrinted [Leaf].
   Proof. exact Refutation.printed_commit_fails. Qed.
 End Durability.
@@ -383,7 +400,8 @@ Module Dvm.
 
   (** Revealed on purpose: with VA = PA, where a mapping lands tells how much others have taken. *)
   Example addresses_reveal_allocation :
-    (λ taken, answers (small_dvm false false) [mmap 0 taken; mmap 1 1; load 1 1; load 1 2]) <$> [1; 2] =
+    (λ taken, answers (small_dvm false false) [mmap 0 taken; mmap 1 1; load 1 1; load 1 2])
+      <$> [1; 2] =
     [[Some 0; None]; [None; Some 0]].
   Proof. run. Qed.
 
@@ -437,7 +455,8 @@ Module Paging.
   Proof. intros. apply user_access_spec; auto using invariant_reachable. Qed.
 
   (** A process that claims all of memory reads its own frame, and faults on another's. *)
-  Example a_hostile_table : (λ v, last (answers _ (hostile v))) <$> [3; 0]%N = [Some (Some 0%N); Some None].
+  Example a_hostile_table :
+    (λ v, last (answers _ (hostile v))) <$> [3; 0]%N = [Some (Some 0%N); Some None].
   Proof. run. Qed.
 
   (** From an empty memory, one pass with the stack gives exactly LRU's misses at every size. With
@@ -461,7 +480,8 @@ Module Paging.
   Theorem ranks_above_increase (x y : N) trace :
     y ∈ trace → y ≠ x →
     let before z := rank z (lru_stack trace) in
-    rank y (lru_stack (x :: trace)) = if decide (before y < before x) then S (before y) else before y.
+    rank y (lru_stack (x :: trace)) =
+      if decide (before y < before x) then S (before y) else before y.
   Proof. apply rank_cons. Qed.
 
   (** A loop over three pages misses every time until all three fit. *)
