@@ -234,6 +234,18 @@ def test_no_file_assumes_anything(root):
     assert [path for path, text in sources(root) if assumption.search(text)] == []
 
 
+def test_no_line_passes_100_columns(root):
+    files = sorted((root / "coq").rglob("*.v"))
+    assert files
+    too_long = [
+        f"{path.relative_to(root)}:{number}"
+        for path in files
+        for number, line in enumerate(path.read_text("utf-8").splitlines(), start=1)
+        if len(line) > 100
+    ]
+    assert too_long == []
+
+
 def test_every_headline_theorem_is_audited_and_rechecked_by_a_claim(root):
     audited = {
         name.rpartition(".")[2]
