@@ -52,12 +52,11 @@ def test_an_expression_reads_back(value):
 
 
 def test_covering_paths_take_every_transition():
-    edges = {n: [((a, b), b) for a, b in sorted(MOVES) if a == n] for n in range(5)}
+    edges = {n: [behaviours.Edge(a, "", b) for a, b in sorted(MOVES) if a == n] for n in range(5)}
     graph, taken = behaviours.Graph([0], edges), set()
-    for start, path in graph.covering_paths(longest=4):
-        moves = list(pairwise([start, *(node for _, node in path)]))
-        assert start == 0
-        assert moves == [label for label, _ in path]
+    for path in graph.covering_paths(longest=4):
+        moves = [(edge.source, edge.target) for edge in path]
+        assert moves == list(pairwise([0, *(edge.target for edge in path)]))
         taken.update(moves)
     assert taken == MOVES
     assert graph.transitions == len(MOVES)

@@ -72,9 +72,7 @@ def versions(claim: Claim) -> dict[str, str]:
 def fingerprint(root: Path, places: Iterable[Path], *more: object) -> str:
     """A digest of Perdure's code, of some files and folders under `root`, and of other values."""
     files = (path for path in inputs.files(set(places)) if path.parent != root / "specs" / "claims")
-    # Whatever the root, a check may use our own engine or crash runtime.
-    libraries = [library.digest(resources.ROOT) for library in LIBRARIES]
-    everything = (_perdure_itself(), libraries, _digests(root, files), more)
+    everything = (_perdure_itself(), _digests(root, files), more)
     return hashlib.sha256(msgspec.json.encode(everything)).hexdigest()
 
 
@@ -94,6 +92,9 @@ def place(root: Path, claim: Claim, depth: Depth, tools: dict[str, str]) -> Path
     if root / "coq" in places:
         with contextlib.suppress(NoAnswerError):  # the check will say what is missing
             machine.append(coq.toolchain())
+    if claim.checker not in checks.PACKAGES["perdure.evidence"]:
+        # Whatever the root, a subject's check may use our own engine or crash runtime.
+        machine += [library.digest(resources.ROOT) for library in LIBRARIES]
     digest = fingerprint(root, places, claim, depth, tools, machine)
     return resources.cache() / "results" / f"{digest}.json"
 

@@ -4,9 +4,10 @@ from typing import Any
 
 import click
 
-from perdure import reading, resources
+from perdure import reading
 from perdure.cli.hardware import options as hardware_options
 from perdure.cli.options import SECONDS, Output
+from perdure.cli.options import root as root_option
 from perdure.errors import Exit, PerdureError, worst
 from perdure.hops.traces import jsonl, spec
 from perdure.hops.traces.machine import FORMS, Machine
@@ -22,12 +23,6 @@ JSON_VERSION = 1
 
 _timeout = click.option(
     "--timeout", type=SECONDS, metavar="SECONDS", default=Options.timeout, help="For a run of TLC."
-)
-_root = click.option(
-    "--root",
-    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
-    default=resources.ROOT,
-    help="A folder with your own copy of specs/ and refimpl/.",
 )
 
 
@@ -69,7 +64,7 @@ def command() -> None:
 )
 @click.option("-j", "--jobs", type=click.IntRange(1), default=process.cores, help="Cores to use.")
 @_timeout
-@_root
+@root_option
 def generate(
     model: str,
     cover: int | None,
@@ -95,9 +90,9 @@ def generate(
     if cover and engine != "tlc":
         raise click.UsageError("--cover needs --engine tlc.")
 
-    covered = spec.cover(machine, cover, options) if cover else None
-    if covered:
-        traces = covered.covering_traces()
+    graph = spec.cover(machine, cover, options) if cover else None
+    if graph:
+        traces = spec.covering_traces(graph)
     else:
         traces = ENGINES[engine].random_traces(machine, count, length, seed, options)
     totals = jsonl.Totals()
@@ -109,8 +104,7 @@ def generate(
             file.writelines(lines)
 
     summary = f"wrote {totals}"
-    if covered:
-        graph = covered.graph
+    if graph:
         summary += (
             f", which take all {graph.transitions:,} transitions of {len(graph.edges):,} states"
         )
@@ -139,7 +133,7 @@ def _summary(result: Replay) -> str:
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
 @_timeout
-@_root
+@root_option
 def replay_files(
     paths: tuple[str, ...], engine: str, as_json: bool, timeout: float, root: Path
 ) -> Exit:

@@ -44,12 +44,10 @@ class Event:
 
 
 def _number(word: str) -> int:
-    if (
-        not _NUMBER.fullmatch(word)
-        or (number := int(word, 16 if "x" in word.lower() else 10)) >> 64
-    ):
+    base = 16 if "x" in word.lower() else 10
+    if not _NUMBER.fullmatch(word) or int(word, base) >= 1 << 64:
         raise ValueError(f"`{word[:40]}` is not a number of 64 bits")
-    return number
+    return int(word, base)
 
 
 def _event(place: Place, thread: str, kind: str, words: list[str]) -> Event:

@@ -22,45 +22,48 @@ _STATE_HEADING = re.compile(r"^STATE_\d+ == $", re.M)
 
 
 @dataclass(frozen=True)
+class Edge(Generic[Node, Label]):
+    source: Node
+    label: Label
+    target: Node
+
+
+@dataclass(frozen=True)
 class Graph(Generic[Node, Label]):
     initial: Sequence[Node]
-    edges: Mapping[Node, Sequence[tuple[Label, Node]]]  # every node has an entry
+    edges: Mapping[Node, Sequence[Edge[Node, Label]]]  # by source; every node has an entry
 
     @property
     def transitions(self) -> int:
         return sum(map(len, self.edges.values()))
 
-    def covering_paths(self, longest: int = 100) -> Iterator[tuple[Node, list[tuple[Label, Node]]]]:
-        """Paths from initial nodes that together take every edge, each as its start and edges.
+    def covering_paths(self, longest: int = 100) -> Iterator[list[Edge[Node, Label]]]:
+        """Paths from initial nodes that together take every edge.
 
         One goes by a shortest way to an edge not yet taken, and follows such edges from there
         while it has fewer than `longest`.
         """
-        parents = self._shortest_ways()
-        untaken = {node: deque(self.edges[node]) for node in parents}
-        for branch in parents:
+        arrivals = self._shortest_ways()
+        untaken = {node: deque(self.edges[node]) for node in arrivals}
+        for branch in arrivals:
             while untaken[branch]:
-                start, path = branch, []
-                while parent := parents[start]:
-                    earlier, label = parent
-                    path.append((label, start))
-                    start = earlier
-                path.reverse()
-                path.append(untaken[branch].popleft())
-                while len(path) < longest and (onward := untaken[path[-1][1]]):
+                path = [untaken[branch].popleft()]
+                while arrival := arrivals[path[0].source]:
+                    path.insert(0, arrival)
+                while len(path) < longest and (onward := untaken[path[-1].target]):
                     path.append(onward.popleft())
-                yield start, path
+                yield path
 
-    def _shortest_ways(self) -> dict[Node, tuple[Node, Label] | None]:
-        parents: dict[Node, tuple[Node, Label] | None] = dict.fromkeys(self.initial)
+    def _shortest_ways(self) -> dict[Node, Edge[Node, Label] | None]:
+        """The last edge of one to each node."""
+        arrivals: dict[Node, Edge[Node, Label] | None] = dict.fromkeys(self.initial)
         frontier = deque(self.initial)
         while frontier:
-            node = frontier.popleft()
-            for label, target in self.edges[node]:
-                if target not in parents:
-                    parents[target] = node, label
-                    frontier.append(target)
-        return parents
+            for edge in self.edges[frontier.popleft()]:
+                if edge.target not in arrivals:
+                    arrivals[edge.target] = edge
+                    frontier.append(edge.target)
+        return arrivals
 
 
 def simulate(

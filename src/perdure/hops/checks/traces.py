@@ -60,7 +60,7 @@ def _lines(task: Task[Settings], plan: Plan, seed: int) -> Iterator[str]:
     )
     options = suite.options(task)
     if plan.cover:
-        traces = spec.cover(machine, plan.cover, options).covering_traces()
+        traces = spec.covering_traces(spec.cover(machine, plan.cover, options))
     else:
         source = ENGINES[task.settings.source]
         traces = source.random_traces(machine, plan.count, plan.length, seed, options)

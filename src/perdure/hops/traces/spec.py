@@ -3,7 +3,6 @@
 import functools
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby, islice
 from random import Random
 from typing import Any, NamedTuple
@@ -12,10 +11,10 @@ import msgspec
 
 from perdure.errors import BadInputError, NoAnswerError
 from perdure.hops.traces.jsonl import Located
-from perdure.hops.traces.machine import CRASH, Machine, Seen, Step, Taken, Trace
+from perdure.hops.traces.machine import CRASH, Machine, Seen, Taken, Trace
 from perdure.persistency.engines import Options
 from perdure.tools import process, tla, tlc
-from perdure.tools.behaviours import Graph
+from perdure.tools.behaviours import Edge, Graph
 
 MAX_STEPS = 10_000  # in one trace, and about as many go to one run of TLC
 MAX_STATES = 50_000  # in a model that is covered
@@ -30,33 +29,25 @@ class _Node(NamedTuple):
     state: bytes
 
 
-class _Edge(NamedTuple):
-    step: Step
-    read: int | None
+_Graph = Graph[_Node, Taken]
 
 
-@dataclass(frozen=True)
-class Explored:
-    graph: Graph[_Node, _Edge]
-    seen: dict[_Node, Seen]
+def _chains(graph: _Graph) -> Iterator[Trace]:
+    """The trace from each initial state, where no state has two steps."""
+    for node in graph.initial:
+        trace = []
+        while graph.edges[node]:
+            (edge,) = graph.edges[node]
+            trace.append(edge.label)
+            node = edge.target
+        yield trace
 
-    def along(self, path: Iterable[tuple[_Edge, _Node]]) -> list[Taken]:
-        return [Taken(step, Seen(read, *self.seen[node][1:])) for (step, read), node in path]
 
-    def chains(self) -> Iterator[list[Taken]]:
-        """The trace from each initial state, where no state has two steps."""
-        for node in self.graph.initial:
-            path: list[tuple[_Edge, _Node]] = []
-            while onward := self.graph.edges[node]:
-                path += onward
-                node = path[-1][1]
-            yield self.along(path)
-
-    def covering_traces(self) -> Iterator[Trace]:
-        """Together they take every transition, and each ends with a crash."""
-        for _, path in self.graph.covering_paths():
-            onward = self.graph.edges[path[-1][1]]
-            yield self.along(path + [edge for edge in onward if edge[0].step == CRASH])
+def covering_traces(graph: _Graph) -> Iterator[Trace]:
+    """Together they take every transition, and each ends with a crash."""
+    for path in graph.covering_paths():
+        path += [edge for edge in graph.edges[path[-1].target] if edge.label.step == CRASH]
+        yield [edge.label for edge in path]
 
 
 def _constants(machine: Machine) -> dict[str, Any]:
@@ -79,7 +70,7 @@ def _constants(machine: Machine) -> dict[str, Any]:
     }
 
 
-def _read_graph(machine: Machine, printed: str) -> Explored:
+def _read_graph(machine: Machine, printed: str) -> _Graph:
     def value(text: str) -> Any:
         return tla.parse_value(text.replace('\\"', '"'), arrays=True)
 
@@ -88,29 +79,31 @@ def _read_graph(machine: Machine, printed: str) -> Explored:
         trace, taken, state = value(text)
         return _Node(trace, taken, msgspec.json.encode(state, order="sorted"))
 
-    @functools.cache
-    def edge(text: str) -> _Edge:
-        step, read = value(text)
-        return _Edge(step, read[0] if read else None)
-
-    edges: dict[_Node, list[tuple[_Edge, _Node]]] = {}
-    seen = {}
+    parsed = functools.cache(value)
+    moves: dict[_Node, list[tuple[str, _Node]]] = {}
+    seen: dict[_Node, Seen] = {}
     told = _TOLD.findall(printed)
     for (kind, first), (_, second) in zip(told[::2], told[1::2], strict=True):
         if kind == "at":
             source = node(first)
             state, image, enabled = value(second)
             seen[source] = Seen(None, state, image, machine.listed(enabled))
-            edges[source] = []
+            moves[source] = []
         else:
-            edges[source].append((edge(first), node(second)))
-    for onward in edges.values():
-        onward.sort(key=lambda edge: edge[0].step == CRASH)  # a path that takes it ends
+            moves[source].append((first, node(second)))
+
+    edges: dict[_Node, list[Edge[_Node, Taken]]] = {source: [] for source in moves}
+    for source, onward in edges.items():
+        for move, target in moves[source]:
+            step, read = parsed(move)
+            after = seen[target]._replace(read=read[0]) if read else seen[target]
+            onward.append(Edge(source, Taken(step, after), target))
+        onward.sort(key=lambda edge: edge.label.step == CRASH)  # a path that takes it ends
     starts = {node.trace: node for node in reversed(seen)}
-    return Explored(Graph([starts[trace] for trace in sorted(starts)], edges), seen)
+    return Graph([starts[trace] for trace in sorted(starts)], edges)
 
 
-def _explore(machine: Machine, options: Options, seed: int = 0, **plan: Any) -> Explored:
+def _explore(machine: Machine, options: Options, seed: int = 0, **plan: Any) -> _Graph:
     constants = {**_constants(machine), "Count": 1, "Length": 0, "Script": (), **plan}
     constants["MaxStates"] = MAX_STATES
     config = "INIT TraceInit NEXT TraceNext INVARIANT IsSmallEnough CONSTANTS Value <- Int"
@@ -132,7 +125,7 @@ def _explore(machine: Machine, options: Options, seed: int = 0, **plan: Any) -> 
     return _read_graph(machine, report.printed)
 
 
-def cover(machine: Machine, instructions: int, options: Options) -> Explored:
+def cover(machine: Machine, instructions: int, options: Options) -> _Graph:
     """All runs of all programs of up to so many instructions, each as far as its crash."""
     return _explore(machine, options, Mode="cover", Length=instructions)
 
@@ -144,12 +137,13 @@ def random_traces(
     seeds, at_once = Random(seed), max(MAX_STEPS // (length + 1), 1)
     batches = ((min(at_once, count - n), seeds.getrandbits(62)) for n in range(0, count, at_once))
 
-    def explore(batch: tuple[int, int]) -> Explored:
-        return _explore(machine, options, batch[1], Mode="random", Count=batch[0], Length=length)
+    def explore(batch: tuple[int, int]) -> _Graph:
+        size, own_seed = batch
+        return _explore(machine, options, own_seed, Mode="random", Count=size, Length=length)
 
     while together := list(islice(batches, options.jobs)):
-        for explored in list(process.in_parallel(explore, together, options.jobs)):
-            yield from explored.chains()
+        for graph in list(process.in_parallel(explore, together, options.jobs)):
+            yield from _chains(graph)
 
 
 def _batches(lines: Iterable[Located]) -> Iterator[Sequence[Sequence[Located]]]:
@@ -171,7 +165,7 @@ def follow(
     """What the spec shows after each line's step, or None if it cannot take it."""
     for batch in _batches(lines):
         script = [[located.line.step for located in trace] for trace in batch]
-        explored = _explore(machine, options, Mode="script", Count=len(batch), Script=script)
-        for trace, chain in zip(batch, explored.chains(), strict=True):
+        graph = _explore(machine, options, Mode="script", Count=len(batch), Script=script)
+        for trace, chain in zip(batch, _chains(graph), strict=True):
             for index, located in enumerate(trace):
                 yield located, chain[index].seen if index < len(chain) else None
