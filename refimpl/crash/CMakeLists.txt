@@ -12,15 +12,5 @@ set_target_properties(perdure-crash PROPERTIES C_VISIBILITY_PRESET hidden)
 # It defines functions that _FORTIFY_SOURCE would define again.
 target_compile_options(perdure-crash PRIVATE -U_FORTIFY_SOURCE -mcx16 -ftls-model=initial-exec)
 target_link_options(perdure-crash PRIVATE LINKER:-z,now LINKER:-z,defs LINKER:-Bsymbolic-functions)
-# Each load goes through several of these files.
-if(NOT PERDURE_TESTS)
-    include(CheckIPOSupported)
-    check_ipo_supported(RESULT has_ipo LANGUAGES C)
-    set_target_properties(perdure-crash PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${has_ipo})
-endif()
 find_package(Threads REQUIRED)
 target_link_libraries(perdure-crash PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-
-if(SKBUILD)
-    install(TARGETS perdure-crash LIBRARY DESTINATION lib COMPONENT wheel)
-endif()

@@ -117,9 +117,9 @@ def test_a_users_program_is_recorded_and_checked(perdure, root):
 )
 def test_a_failed_recording_keeps_the_old_trace(perdure, tmp_path, source, message):
     (tmp_path / "p.c").write_text(source)
-    (tmp_path / "t").write_text("old")
+    (tmp_path / "t").write_text("0 open\n")
     done = perdure("mod", "record", "p.c", "--output", "t")
-    assert (done.returncode, (tmp_path / "t").read_text()) == (2, "old")
+    assert (done.returncode, (tmp_path / "t").read_text()) == (2, "0 open\n")
     assert message in done.stderr
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from perdure import resources
 from perdure.crash.report import Frame
 from perdure.errors import BadInputError, Place
+from perdure.native.libraries import CRASH
 from perdure.tools import process
-
-RUNTIME = "libperdure-crash.so"
 
 _SECONDS = 600
 _FUNCTION = re.compile(r"^[0-9a-f]+ <(.+)>:$", re.MULTILINE)
@@ -18,6 +18,7 @@ _NOT_THE_USERS = re.compile(
     r"__.*|_start|_dl_.*|(de)?register_tm_clones|frame_dummy|at_?(quick_)?exit|pthread_atfork"
     r"|.*\.cold(\.\d+)?|perdure_(pm|crash)_announce.*"
 )
+_SEARCH_PATH = re.compile(r"^ +R(?:UN)?PATH +(.*)$", re.MULTILINE)
 _SOURCE_LINE = re.compile(r"(.*):(\d+|\?)(?: \(discriminator \d+\))?")
 
 
@@ -28,11 +29,15 @@ def _ask(*command: str | Path, stdin: str = "") -> str:
 def check_instrumented(program: Path) -> None:
     """Nothing would keep any other program away from the user's files."""
     done = process.run(["objdump", "--private-headers", program.absolute()], timeout=_SECONDS)
-    if RUNTIME not in done.stdout:
+    if CRASH.binary not in done.stdout:
         hint = "give C sources, or build with CC='perdure cc'"
         raise BadInputError(
             "this is not a program that `perdure cc` built", Place(str(program)), hint
         )
+    for folder in ":".join(_SEARCH_PATH.findall(done.stdout)).split(":"):
+        if CRASH.digest_in(Path(folder)) not in (None, CRASH.digest(resources.ROOT)):
+            cause = "this program is linked to a crash runtime that was built from other sources"
+            raise BadInputError(cause, Place(str(program)), "build it again with `perdure cc`")
 
 
 @cache

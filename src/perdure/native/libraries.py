@@ -70,12 +70,17 @@ class Library:
         (folder / self._stamp).write_text(digest)
         return digest
 
+    def digest_in(self, folder: Path) -> str | None:
+        """Of the sources that the build there came from, if there is one."""
+        stamp = folder / self._stamp
+        return stamp.read_text() if stamp.is_file() else None
+
     def built(self, root: Path = resources.ROOT) -> Path:
         """The folder of a build of these very sources: pip's, or else one in the cache folder."""
         try:
             digest = self.digest(root)
             for folder in resources.compiled():
-                if (folder / self._stamp).exists() and (folder / self._stamp).read_text() == digest:
+                if self.digest_in(folder) == digest:
                     return folder
             builds = resources.cache() / "native"
             if not (builds / digest).exists():
