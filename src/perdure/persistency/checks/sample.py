@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from perdure.errors import NoAnswerError
 from perdure.evidence.inputs import of_engines
 from perdure.evidence.settings import BaseSettings, Count, require_known
 from perdure.evidence.task import Evidence, Strength, Task
@@ -24,6 +25,7 @@ class Settings(BaseSettings):
     engines: list[str] = []
     model: str | None = None  # by default the dialect's own
     unreduced: bool = False  # compares the native engine with itself, without its reductions
+    max_states: Count | None = None  # leaves out programs with more, as TLC visits every one
 
     def __post_init__(self) -> None:
         require_known("engine", self.engines, ENGINES)
@@ -46,6 +48,16 @@ def _comparisons(task: Task[Settings], questions: Sequence[Question]) -> Iterato
         yield Comparison(question, {"reduced": with_reductions, "plain": without})
 
 
+def _small_enough(task: Task[Settings], questions: Sequence[Question], most: int) -> list[Question]:
+    """Those that the native engine answers in so many states, without its reductions."""
+    options = replace(suite.options(task), reduce=False, max_states=most)
+    answers = zip(questions, ask("native", questions, options), strict=True)
+    kept = [question for question, answer in answers if not isinstance(answer, NoAnswerError)]
+    if not kept:
+        raise NoAnswerError(f"no program was answered within {most:,} states")
+    return kept
+
+
 def check(task: Task[Settings]) -> Evidence:
     texts = list(map(_GENERATORS[task.settings.dialect], range(task.settings.programs)))
     questions = [
@@ -53,7 +65,11 @@ def check(task: Task[Settings]) -> Evidence:
         for seed, text in enumerate(texts)
     ]
     bounds = f"{len(texts):,} programs of 1 to 3 threads"
-    if violation := suite.first_violation(_comparisons(task, questions)):
+    sample = questions
+    if most := task.settings.max_states:
+        sample = _small_enough(task, questions, most)
+        bounds = f"the {len(sample):,} of {bounds} that have at most {most:,} states"
+    if violation := suite.first_violation(_comparisons(task, sample)):
         comparison, description = violation
         source = texts[questions.index(comparison.question)]
         return Evidence(Strength.SAMPLED, bounds, f"{description}\n\n{source}")
