@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from perdure.persistency.litmus import generate
+from perdure.errors import NoAnswerError
+from perdure.persistency.litmus import generate, log
 from perdure.tools.catalog import HERD7
 
 LOG = """\
@@ -145,6 +146,12 @@ def test_a_tool_that_only_warns_has_failed(perdure, write, publish, herd7):
     done = perdure("litmus", write(publish), "--engine", "herd7", env=env)
     assert (done.returncode, done.stdout) == (3, "")
     assert "cannot parse" in done.stderr
+
+
+@pytest.mark.parametrize(("old", "new"), [("\nNo\n", "\nUndef\n"), ("States 3", "States 4")])
+def test_a_log_that_cannot_be_trusted(old, new):
+    with pytest.raises(NoAnswerError, match="undefined or incomplete"):
+        log.read(LOG.replace(old, new))
 
 
 def test_engines_that_differ(perdure, write, publish, herd7):

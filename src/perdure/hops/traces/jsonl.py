@@ -55,7 +55,7 @@ def encode(machine: Machine, traces: Iterable[Trace], totals: Totals) -> Iterato
     """The lines of a file. `totals` starts at zero, and counts what has been given."""
     encoder = msgspec.json.Encoder(order="deterministic")
     header = {"format": FORMAT, "version": VERSION, **msgspec.to_builtins(machine)}
-    if machine.model != "hops":
+    if not machine.is_hardware:
         del header["lines"], header["hardware"]
     elif not machine.lines:
         header["lines"] = machine.line_of

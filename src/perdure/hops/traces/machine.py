@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from perdure.errors import BadInputError, suggest
 from perdure.persistency.hardware import MAX_BUFFER_ENTRIES, MAX_CONTROLLERS, VARIANTS, Hardware
 from perdure.persistency.litmus.program import MAX_LOCATIONS, MAX_THREADS
+from perdure.persistency.models import MODELS
 
 #: A name, and then numbers.
 Step = list[Any]
@@ -30,21 +31,20 @@ _COMMON = {
     "dfence": Form(("thread",), 2),
     "drain": Form(("thread",), 16),
 }
-FORMS = {
-    "hops": {
-        **_COMMON,
-        "send": Form(("core", "entry"), 12),
-        "write": Form(("core", "entry"), 12),
-        "ack": Form(("core", "entry"), 12),
-        "report": Form(("core",), 6),
-        "retire": Form(("controller",), 4),
-        "evict": Form(("core", "line"), 6),
-        "discard": Form(("line",), 8),
-        "switch": Form(("thread", "thread"), 3),
-        "crash": Form((), 1),
-    },
-    "tso-bep": {**_COMMON, "persist": Form(("location",), 10), "crash": Form((), 1)},
+_OF_HARDWARE = {
+    **_COMMON,
+    "send": Form(("core", "entry"), 12),
+    "write": Form(("core", "entry"), 12),
+    "ack": Form(("core", "entry"), 12),
+    "report": Form(("core",), 6),
+    "retire": Form(("controller",), 4),
+    "evict": Form(("core", "line"), 6),
+    "discard": Form(("line",), 8),
+    "switch": Form(("thread", "thread"), 3),
+    "crash": Form((), 1),
 }
+_ABSTRACT = {**_COMMON, "persist": Form(("location",), 10), "crash": Form((), 1)}
+FORMS = {m.name: _OF_HARDWARE if m.implements else _ABSTRACT for m in MODELS.values() if m.traces}
 
 #: These can always be taken, so no list of enabled steps has them.
 ALWAYS_ENABLED = ("store", "ofence", "crash")
@@ -98,7 +98,7 @@ class Machine:
             f"`volatile` may only list locations from 0 to {self.locations - 1}",
         )
         _require(
-            model == "hops" or (not self.lines and self.hardware == Hardware()),
+            self.is_hardware or (not self.lines and self.hardware == Hardware()),
             "only the model `hops` has cache lines and hardware",
         )
         hint = suggest(variant, VARIANTS)
@@ -113,6 +113,10 @@ class Machine:
         )
         kinds = {(line, x in self.volatile) for x, line in enumerate(lines)}
         _require(len(kinds) == len(set(lines)), "a line mixes volatile and persistent locations")
+
+    @property
+    def is_hardware(self) -> bool:
+        return MODELS[self.model].implements is not None
 
     @classmethod
     def laid_out(

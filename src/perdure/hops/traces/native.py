@@ -21,7 +21,7 @@ class _Running:
         self._text = c.ffi.new("char[]", 0)
         created = c.ffi.new("struct perdure_machine **")
         locations = [{"is_volatile": x in machine.volatile} for x in range(machine.locations)]
-        if machine.model == "hops":
+        if machine.is_hardware:
             create = c.perdure_hops_create
             design = library.hops_options(c, machine.hardware, machine.lines)
         else:

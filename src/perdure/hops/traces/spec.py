@@ -13,13 +13,13 @@ from perdure.errors import BadInputError, NoAnswerError
 from perdure.hops.traces.jsonl import Located
 from perdure.hops.traces.machine import CRASH, Machine, Seen, Taken, Trace
 from perdure.persistency.engines import Options
+from perdure.persistency.models import MODELS
 from perdure.tools import process, tla, tlc
 from perdure.tools.behaviours import Edge, Graph
 
 MAX_STEPS = 10_000  # in one trace, and about as many go to one run of TLC
 MAX_STATES = 50_000  # in a model that is covered
 
-_MODULES = {"hops": "HopsTraces", "tso-bep": "TsoBepTraces"}
 _TOLD = re.compile(r'^"(at|is|step|to) (.*)"$', re.M)
 
 
@@ -57,7 +57,7 @@ def _constants(machine: Machine) -> dict[str, Any]:
         "Volatile": set(machine.volatile),
         "Weight": {name: form.weight for name, form in machine.forms.items()},
     }
-    if machine.model != "hops":
+    if not machine.is_hardware:
         return {**shape, "Strict": False}
     return {
         **shape,
@@ -107,10 +107,10 @@ def _explore(machine: Machine, options: Options, seed: int = 0, **plan: Any) -> 
     constants = {**_constants(machine), "Count": 1, "Length": 0, "Script": (), **plan}
     constants["MaxStates"] = MAX_STATES
     config = "INIT TraceInit NEXT TraceNext INVARIANT IsSmallEnough CONSTANTS Value <- Int"
-    if machine.model == "hops":
+    if machine.is_hardware:
         config += " LineOf <- GivenLineOf"
     report = tlc.check_with(
-        _MODULES[machine.model],
+        str(MODELS[machine.model].traces),
         config,
         {name: tla.expression(value) for name, value in constants.items()},
         specs=options.root / "specs" / "tla",

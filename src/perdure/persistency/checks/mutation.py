@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from collections.abc import Iterable
 from itertools import product
 from pathlib import Path
@@ -16,7 +17,7 @@ from perdure.persistency.checks import mutants
 from perdure.persistency.models import ENGINES, MODELS
 from perdure.tools import process
 
-_SECONDS = 180  # a mutant that takes this long has hung
+_SLOWDOWN = 10  # a mutant has hung if it takes this much longer than the model, and a minute more
 _BROKEN = "stops the engine"
 
 
@@ -37,12 +38,14 @@ class Settings(BaseSettings):
         return [*super().inputs(root, file), *(root / folder for folder in self.tests)]
 
 
-def _states(task: Task[Settings], root: Path, model: str, tests: str) -> list[Any] | None:
+def _states(
+    task: Task[Settings], root: Path, model: str, tests: str, seconds: float
+) -> list[Any] | None:
     """In a process of its own, since a mutant in C may crash."""
     arguments = [tests, "--model", model, "--engine", task.settings.engine, "--root", str(root)]
     command = [sys.executable, "-m", "perdure", "litmus", *arguments, "--json", "--jobs", "1"]
     try:
-        done = process.run(command, cwd=task.root, timeout=min(_SECONDS, task.timeout))
+        done = process.run(command, cwd=task.root, timeout=seconds)
     except TimeLimitError:
         return None
     found = json.loads(done.stdout)["tests"] if done.stdout else []
@@ -52,7 +55,9 @@ def _states(task: Task[Settings], root: Path, model: str, tests: str) -> list[An
 def check(task: Task[Settings]) -> Evidence:
     settings, original = task.settings, task.file.read_text("utf-8")
     runs = [(model, tests) for tests, model in product(settings.tests, settings.models)]
-    expected = {(model, tests): _states(task, task.root, model, tests) for model, tests in runs}
+    start = time.monotonic()
+    expected = {run: _states(task, task.root, *run, task.timeout) for run in runs}
+    seconds = 60 + _SLOWDOWN * (time.monotonic() - start)
     if not all(states and None not in states for states in expected.values()):
         raise NoAnswerError(f"{settings.engine} does not answer the tests with no mutation")
 
@@ -61,7 +66,7 @@ def check(task: Task[Settings]) -> Evidence:
         with process.scratch() as folder:
             root = edited_copy(task.root, [edit], folder)
             for model, tests in runs:
-                if (states := _states(task, root, model, tests)) != expected[model, tests]:
+                if (states := _states(task, root, model, tests, seconds)) != expected[model, tests]:
                     return "killed" if states else _BROKEN
         return None
 

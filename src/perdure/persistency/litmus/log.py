@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from perdure.errors import NoAnswerError
 from perdure.persistency.litmus import condition
 from perdure.persistency.litmus.condition import Quantifier
 from perdure.persistency.litmus.program import Discard
@@ -14,7 +15,8 @@ _KINDS = {
     Quantifier.FORALL: "Required",
 }
 _BLOCK = re.compile(
-    r"^Test (\S+) \w+\nStates \d+\n(.*?)^(Loop )?(?:Ok|No|Undef)\n(.*?)^Observation \S+ (\w+)",
+    r"^Test (?P<name>\S+) \w+\nStates (?P<count>\d+)\n(?P<states>.*?)"
+    r"^(?P<loop>Loop )?(?P<verdict>Ok|No|Undef)\n(?P<rest>.*?)^Observation \S+ (?P<word>\w+)",
     re.M | re.S,
 )
 
@@ -48,7 +50,11 @@ class Block(NamedTuple):
 
 
 def read(log: str) -> list[Block]:
-    return [
-        Block(name, states.splitlines(), bool(loop), re.findall(r"^Flag (.*)", rest, re.M), word)
-        for name, states, loop, rest, word in _BLOCK.findall(log)
-    ]
+    blocks = []
+    for found in _BLOCK.finditer(log):
+        states = found["states"].splitlines()
+        if found["verdict"] == "Undef" or len(states) != int(found["count"]):
+            raise NoAnswerError(f"herd7's answer to {found['name']} is undefined or incomplete")
+        flags = re.findall(r"^Flag (.*)", found["rest"], re.M)
+        blocks.append(Block(found["name"], states, bool(found["loop"]), flags, found["word"]))
+    return blocks
