@@ -40,6 +40,10 @@ static inline void change_through_path(const char *path)
 
 static inline void change_through_descriptor(int descriptor)
 {
+    /* Standard input may be /dev/null, which a failing test must not change. */
+    struct stat status;
+    if (fstat(descriptor, &status) == 0 && S_ISCHR(status.st_mode))
+        return;
     fchmod(descriptor, 0703);
     (void)!fchown(descriptor, getuid(), getgid());
     (void)!fchownat(descriptor, "", getuid(), getgid(), AT_EMPTY_PATH);
