@@ -31,13 +31,13 @@ def _summary(difference: Difference, max_events: int) -> str:
 
 
 def _confirm(differences: Sequence[Difference], engines: Sequence[str], limits: Options) -> Exit:
-    questions = [
-        Question(parser.parse(text, name), side.name)
-        for difference in differences
-        for name, text in difference.tests.items()
-        for side in (difference.allows, difference.forbids)
-        if side.name in MODELS
-    ]
+    questions = []
+    for difference in differences:
+        models = [
+            side.name for side in (difference.allows, difference.forbids) if side.name in MODELS
+        ]
+        for name, text in difference.tests.items():
+            questions += [Question(parser.parse(text, name), model) for model in models]
     statuses = []
     for result in compare(questions, engines, limits):
         statuses.append(result.status)

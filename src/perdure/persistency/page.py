@@ -9,7 +9,7 @@ from perdure.persistency.engines.comparison import Comparison
 from perdure.persistency.explain.figures import figures
 from perdure.persistency.explain.story import Explanation
 from perdure.persistency.litmus import layout
-from perdure.persistency.litmus.question import in_order
+from perdure.persistency.litmus.question import State, in_order
 from perdure.report import pages
 from perdure.report.english import counted
 
@@ -20,13 +20,15 @@ def _entry(result: Comparison, explanation: Explanation | None) -> dict[str, Any
     question, found = result.question, result.found
     states = in_order({state for outcomes in found.values() for state in outcomes.states})
     satisfying = {state for outcomes in found.values() for state in outcomes.satisfying}
+
+    def row(state: State) -> dict[str, Any]:
+        finds = [state in outcomes.states for outcomes in found.values()]
+        return {"state": question.show(state), "is_true": state in satisfying, "finds": finds}
+
     return {
         "result": result,
         "source": layout.source(question.test),
-        "rows": [
-            (question.show(state), state in satisfying, [state in o.states for o in found.values()])
-            for state in states[:MAX_STATES]
-        ],
+        "rows": list(map(row, states[:MAX_STATES])),
         "unlisted": max(len(states) - MAX_STATES, 0),
         "figures": figures(explanation) if explanation else [],
         "remark": explanation.remark if explanation else "",

@@ -6,6 +6,7 @@ Alloy lists the test's consistent executions, and each is then read back as an o
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
 
 from perdure.errors import NoAnswerError
 from perdure.persistency.engines import Answer, Options, in_batches
@@ -51,8 +52,8 @@ class _Encoding:
         self.question = question
         self.program = question.program
         self.paths, values = paths.of_threads(self.program)
-        written = (a.written for thread in self.paths for path in thread for a in path.actions)
-        self.values = sorted({v for v in written if v is not None}.union(*values))
+        written = {value for _, value in paths.stores(self.paths)}
+        self.values = sorted(written.union(*values))
         self.atoms: list[range] = []
         self.event_count = 0
         for thread in self.paths:
@@ -69,35 +70,31 @@ class _Encoding:
     def _shape(self, atoms: range, actions: Sequence[Action]) -> str:
         own = _union(f"E{n}" for n in atoms)
         events = {f"E{n}": action for n, action in zip(atoms, actions, strict=False)}
-        kinds = (
-            f"{own} & {name} = {_union(e for e, a in events.items() if a.opcode in opcodes)}"
-            for name, opcodes in SIGNATURES.items()
-        )
-        places = (f"{e}.loc = L{a.location}" for e, a in events.items() if a.location is not None)
-        writes = (
-            f"Test.writes[{e}] = {self._value(a.written)}"
-            for e, a in events.items()
-            if a.written is not None
-        )
-        return " ".join([*kinds, *places, *writes])
+        facts = []
+        for name, opcodes in SIGNATURES.items():
+            members = [event for event, action in events.items() if action.opcode in opcodes]
+            facts.append(f"{own} & {name} = {_union(members)}")
+        facts += [f"{e}.loc = L{a.location}" for e, a in events.items() if a.location is not None]
+        for event, action in events.items():
+            if action.written is not None:
+                facts.append(f"Test.writes[{event}] = {self._value(action.written)}")
+        return " ".join(facts)
 
     def _reads(self, atoms: range, alike: Sequence[Path]) -> str:
         """What the loads return, on paths that differ in nothing else."""
         loads = [n for n, action in enumerate(alike[0].actions) if action.read is not None]
-        options = {n: {path.actions[n].read for path in alike} for n in loads}
-        if math.prod(map(len, options.values())) == len(alike):
-            choices = [options]
-        else:
-            choices = [{n: {path.actions[n].read} for n in loads} for path in alike]
-        return " or ".join(
-            "{"
-            + " ".join(
-                f"Test.reads[E{atoms[n]}] in {_union(sorted(map(self._value, values)))}"
-                for n, values in choice.items()
-            )
-            + "}"
-            for choice in choices
-        )
+
+        def returned(load: int, among: Sequence[Path]) -> list[str]:
+            return sorted({self._value(path.actions[load].read) for path in among})
+
+        def constraint(among: Sequence[Path]) -> str:
+            each = (f"Test.reads[E{atoms[n]}] in {_union(returned(n, among))}" for n in loads)
+            return f"{{{' '.join(each)}}}"
+
+        is_every_combination = math.prod(len(returned(n, alike)) for n in loads) == len(alike)
+        if is_every_combination:
+            return constraint(alike)
+        return " or ".join(constraint([path]) for path in alike)
 
     def _thread(self, atoms: range, thread: Sequence[Path]) -> str:
         shapes: dict[tuple[Action, ...], list[Path]] = defaultdict(list)
@@ -111,17 +108,15 @@ class _Encoding:
     def _crash(self) -> str:
         if not self.program.observer:
             return "neverCrashes"
-        addresses = [i.address for i in self.program.observer if i.opcode is Opcode.READ_SEEN]
-        watched = (
-            f"L{n}"
-            for n, location in enumerate(self.program.locations)
-            if any(isinstance(a, Reg) or a == location.address for a in addresses)
-        )
+        addresses = {i.address for i in self.program.observer if i.opcode is Opcode.READ_SEEN}
+        is_indirect = any(isinstance(address, Reg) for address in addresses)
+        locations = enumerate(self.program.locations)
+        watched = (f"L{n}" for n, x in locations if is_indirect or x.address in addresses)
         return f"watches[{_union(watched)}]"
 
     def command(self) -> str:
         model, locations = self.question.rules, list(enumerate(self.program.locations))
-        order = (f"E{a}->E{b}" for atoms in self.atoms for a in atoms for b in atoms if a < b)
+        order = (f"E{a}->E{b}" for atoms in self.atoms for a, b in combinations(atoms, 2))
         initial = (f"L{n}->{self._value(location.initial)}" for n, location in locations)
         used = _union(f"E{n}" for n in range(self.event_count))
         constraints = [
@@ -172,8 +167,8 @@ class _Encoding:
         return self.question.outcomes(found, discards, len(instances))
 
 
-def _names(signature: str, count: int) -> str:
-    letter = signature[0]
+def _names(signature: str, encodings: Sequence[_Encoding]) -> str:
+    letter, count = signature[0], max(encoding.scope()[signature] for encoding in encodings)
     atoms = [f"{letter}/first", *(f"{letter}{n}.({letter}/next)" for n in range(count - 1))]
     return "".join(f"fun {letter}{n}: {signature} {{ {atom} }}\n" for n, atom in enumerate(atoms))
 
@@ -184,7 +179,7 @@ def _solve(batch: Sequence[Question], options: Options) -> list[Outcomes]:
     found = alloy.solve(
         specs / "litmus.als",
         [encoding.command() for encoding in encodings],
-        declarations="".join(_names(s, max(e.scope()[s] for e in encodings)) for s in _NUMBERED),
+        declarations="".join(_names(signature, encodings) for signature in _NUMBERED),
         specs=specs,
         timeout=options.timeout,
         instances=MAX_EXECUTIONS + 1,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 from typing import TypeVar
 
 from perdure.persistency.explain.story import Event, Execution
@@ -56,22 +56,28 @@ def _orders(stores: Sequence[Sequence[Sequence[Event]]]) -> Iterator[list[list[E
             yield [order, *rest]
 
 
+def _events(thread: int, path: Path) -> list[Event]:
+    return [Event(thread, position, action) for position, action in enumerate(path.actions)]
+
+
+def _stores_to(location: int, threads: Sequence[Sequence[Event]]) -> list[list[Event]]:
+    def is_one(event: Event) -> bool:
+        return event.action.location == location and event.action.written is not None
+
+    return [list(filter(is_one, thread)) for thread in threads]
+
+
 def _of_paths(question: Question, truth: bool, taken: Sequence[Path]) -> Iterator[Candidate | None]:
     program = question.program
     *running, observer = taken
-    threads = [[Event(t, *pair) for pair in enumerate(p.actions)] for t, p in enumerate(running)]
-    stores = [
-        [
-            [e for e in own if e.action.location == x and e.action.written is not None]
-            for own in threads
-        ]
-        for x in range(len(program.locations))
-    ]
+    threads = [_events(thread, path) for thread, path in enumerate(running)]
+    stores = [_stores_to(location, threads) for location in range(len(program.locations))]
 
-    def sources(location: int | None, value: int | None) -> list[Source]:
+    def sources(location: int | None, value: int | None, but: Source = None) -> list[Source]:
         assert location is not None
         initial: list[Source] = [None] if program.locations[location].initial == value else []
-        return initial + [s for own in stores[location] for s in own if s.action.written == value]
+        every = chain.from_iterable(stores[location])
+        return initial + [s for s in every if s.action.written == value and s != but]
 
     def gives_outcome(final: Mapping[int, int]) -> bool:
         judged = question.judge(paths.probe(program, taken, final))
@@ -80,7 +86,7 @@ def _of_paths(question: Question, truth: bool, taken: Sequence[Path]) -> Iterato
     loads = [e for own in threads for e in own if e.action.read is not None]
     looks = {(a.opcode, a.location or 0): a.read for a in observer.actions}
     choices = [
-        *([s for s in sources(e.action.location, e.action.read) if s != e] for e in loads),
+        *(sources(load.action.location, load.action.read, but=load) for load in loads),
         *(sources(location, value) for (_, location), value in looks.items()),
     ]
     reads_final = not all(isinstance(probe, Reg) for probe in program.probes)

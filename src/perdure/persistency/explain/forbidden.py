@@ -33,13 +33,15 @@ def _describe(question: Question, moment: Moment) -> str:
     title, opcode = moment.event.title(question), moment.event.opcode
     if moment.phase is Phase.PERSISTS:
         return f"{title} persists"
-    return title + " becomes visible" * (moment.phase is Phase.HAPPENS and opcode is Opcode.STORE)
+    is_drain = moment.phase is Phase.HAPPENS and opcode is Opcode.STORE
+    return f"{title} becomes visible" if is_drain else title
 
 
 def _case(question: Question, axiom: str, candidate: Candidate, cycle: Sequence[Ordering]) -> Case:
     steps = []
     for before, _, relation, reason in cycle:
-        steps += [_describe(question, before), f"  | {relation}{': ' * bool(relation)}{reason}"]
+        why = f"{relation}: {reason}" if relation else reason
+        steps += [_describe(question, before), f"  | {why}"]
     steps.append(f"{_describe(question, cycle[0].before)}, where this began")
     arrows = [(a.event, b.event, name) for a, b, name, _ in cycle if name and a.event and b.event]
     heading = f"Forbidden by {axiom}, since each of these must come before the next:"

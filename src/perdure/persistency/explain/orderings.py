@@ -137,12 +137,14 @@ def _epochs(question: Question, candidate: Candidate) -> Iterator[Ordering]:
 def _visibility_order(question: Question, candidate: Candidate) -> Iterator[Ordering]:
     persistent = _persistent(question, candidate)
     yield from _dfences(candidate, persistent)
+
+    def moments(event: Event | None) -> list[Moment]:
+        phases = [Phase.RELAYS, Phase.PERSISTS] if event in persistent else [Phase.RELAYS]
+        return [Moment(phase, event) for phase in phases]
+
     for before, after, relation, reason in visibility(candidate):
-        a, b = before.event, after.event
-        for start in (Phase.RELAYS, *[Phase.PERSISTS] * (a in persistent)):
-            for end in (Phase.RELAYS, *[Phase.PERSISTS] * (b in persistent)):
-                why = f"persists follow visibility, and {reason}"
-                yield Ordering(Moment(start, a), Moment(end, b), relation, why)
+        for start, end in product(moments(before.event), moments(after.event)):
+            yield Ordering(start, end, relation, f"persists follow visibility, and {reason}")
 
 
 def _share_a_line(question: Question, a: Event, b: Event) -> bool:

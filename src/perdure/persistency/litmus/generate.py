@@ -79,10 +79,12 @@ class _Lisa(_Draft):
     def when_set(self, location: str, then: Callable[[], None]) -> None:
         label = self.label()
         spins = self.chance(0.1)
-        self.add(*[f"{label}:"] * spins)
+        if spins:
+            self.add(f"{label}:")
         self.add(f"mov r9 (eq {self.load(location)} 0)", f"b[] r9 {label}")
         then()
-        self.add(*[f"{label}:"] * (not spins))
+        if not spins:
+            self.add(f"{label}:")
 
     def anything(self) -> None:
         self.random.choices(
@@ -210,7 +212,7 @@ def x86(seed: int) -> str:
         for _ in range(random.randint(2, 5 - len(draft.columns))):
             draft.anything()
     keys = [*sorted(draft.written), *dict.fromkeys(draft.read)]
-    header = ["Crash=yes"] * draft.chance(0.9)
+    header = ["Crash=yes"] if draft.chance(0.9) else []
     return layout.write(f"X86_64 random-{seed}", draft.columns, draft.ending(keys), header)
 
 

@@ -12,6 +12,10 @@ def cell_text(cell: Cell) -> str:
     return " ".join([*cell.labels, cell.text]).strip()
 
 
+def columns_of(test: Test) -> list[list[str]]:
+    return [list(map(cell_text, cells)) for cells in test.threads]
+
+
 def write(
     title: str,
     columns: Sequence[Column],
@@ -30,6 +34,7 @@ def write(
 
 def source(test: Test) -> str:
     """Without its comments."""
-    columns = [[cell_text(cell) for cell in cells] for cells in test.threads]
     title = f"{test.dialect} {test.name}"
-    return write(title, columns, test.ending_text, test.directives.lines(), test.initial_text)
+    return write(
+        title, columns_of(test), test.ending_text, test.directives.lines(), test.initial_text
+    )

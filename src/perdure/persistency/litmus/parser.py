@@ -192,7 +192,7 @@ class _Reader:
 
     def declare(self, kind: Tree[Any] | None, target: Tree[Any], given: Any) -> None:
         is_array = kind is not None and len(target.children) == 2
-        values = parts(given) if isinstance(given, Tree) else [given] * (given is not None)
+        values = parts(given) if isinstance(given, Tree) else [given] if given else []
         if is_array:
             name, length = str(target.children[0]), number(self.file, parts(target)[1])
             if not 0 < length <= MAX_LOCATIONS:

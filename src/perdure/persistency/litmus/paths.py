@@ -6,6 +6,7 @@ Nothing here knows a memory model. Alloy and the explanations both start from th
 import operator
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from perdure.errors import NoAnswerError
@@ -125,6 +126,18 @@ def branches(program: Program, code: Code, values: Sequence[Collection[int]]) ->
     raise NoAnswerError(f"a thread's loads can return more than {MAX_PATHS:,} sequences of values")
 
 
+def stores(threads: Sequence[Sequence[Path]]) -> Iterator[tuple[int, int]]:
+    """The location and value of each store on these paths."""
+    for path in chain.from_iterable(threads):
+        for action in path.actions:
+            if action.location is not None and action.written is not None:
+                yield action.location, action.written
+
+
+def _store_count(path: Path) -> int:
+    return sum(action.written is not None for action in path.actions)
+
+
 def of_threads(program: Program) -> tuple[list[list[Path]], list[set[int]]]:
     """Every path that a thread takes in some run, with more besides; and each location's values."""
     values = [{location.initial} for location in program.locations]
@@ -132,15 +145,11 @@ def of_threads(program: Program) -> tuple[list[list[Path]], list[set[int]]]:
     while True:
         paths = [list(branches(program, code, values)) for code in program.threads]
         grown = [set(known) for known in values]
-        for action in (a for thread in paths for path in thread for a in path.actions):
-            if action.location is not None and action.written is not None:
-                grown[action.location].add(action.written)
+        for location, value in stores(paths):
+            grown[location].add(value)
         # A value comes from a chain of stores, in which none appears twice.
-        stores = sum(
-            max(sum(action.written is not None for action in path.actions) for path in thread)
-            for thread in paths
-        )
-        if grown == values or rounds >= stores:
+        longest_chain = sum(max(map(_store_count, thread)) for thread in paths)
+        if grown == values or rounds >= longest_chain:
             return paths, values
         values, rounds = grown, rounds + 1
 

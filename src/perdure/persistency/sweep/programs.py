@@ -1,7 +1,7 @@
 """Every LISA program up to a size, once whatever the order of its threads and locations."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count, permutations
+from itertools import count, islice, permutations
 from typing import NamedTuple
 
 from perdure.persistency.litmus import layout
@@ -59,7 +59,7 @@ def _canonical(size: int) -> Iterator[_Program]:
     for shape in _shapes(size, MAX_THREADS, size):
         for sequence in _sequences(size):
             steps = iter(sequence)
-            program = tuple(tuple(next(steps) for _ in range(length)) for length in shape)
+            program = tuple(tuple(islice(steps, length)) for length in shape)
             alike = (p for p in permutations(program) if tuple(map(len, p)) == shape)
             if all(program <= _renamed(other) for other in alike):
                 yield program
@@ -76,14 +76,16 @@ def _test(name: str, program: _Program) -> str:
             column.append(
                 f"{kind}{tag} {operands.format(next(values))}" if operands else f"f[{kind}]"
             )
-            keys += [f"{t}:r{n}"] * (kind in ("r", "rmw"))
+            if kind in ("r", "rmw"):
+                keys.append(f"{t}:r{n}")
         columns.append(column)
     written = sorted({x for thread in program for kind, x in thread if kind in ("w", "rmw")})
     observer = [
         f"r[{'seen' if x in _NAMES[True] else 'crash'}] r{n} {x}" for n, x in enumerate(written)
     ]
     keys += [f"{len(program)}:r{n}" for n in range(len(written))]
-    columns += [observer] * bool(observer)
+    if observer:
+        columns.append(observer)
     return layout.write(f"LISA {name}", columns, f"locations [{'; '.join(keys)}]")
 
 

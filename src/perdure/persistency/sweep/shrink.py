@@ -64,8 +64,7 @@ def shrink(dispute: Comparison, options: Options) -> tuple[str, Comparison]:
                 return tries[result.question], result
         return None
 
-    columns = [[layout.cell_text(cell) for cell in cells] for cells in original.test.threads]
-    best = _Draft(columns, list(original.shown))
+    best = _Draft(layout.columns_of(original.test), list(original.shown))
     while found := first_disputed(_smaller(best)):
         best, dispute = found
     return text(best), dispute

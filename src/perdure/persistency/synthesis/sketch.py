@@ -1,6 +1,6 @@
 """One of Alloy's executions as a litmus test, in a form that symmetric executions share."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import permutations
 from typing import NamedTuple
@@ -60,12 +60,11 @@ class Sketch(NamedTuple):
     @staticmethod
     def of(instance: Instance, is_x86: bool) -> "Sketch":
         order = instance["Event<:po"]
-        firsts = [e for (e,) in instance["Event"] if all(e != later for _, later in order)]
         depth = Counter(later for _, later in order)
-        threads = [
-            sorted([first, *(b for a, b in order if a == first)], key=depth.__getitem__)
-            for first in firsts
-        ]
+        threads = []
+        for first in (event for (event,) in instance["Event"] if event not in depth):
+            rest = [later for earlier, later in order if earlier == first]
+            threads.append([first, *sorted(rest, key=depth.__getitem__)])
         return min(_named(instance, each, is_x86) for each in permutations(threads))
 
     def without(self, fact: Fact) -> "Sketch":
@@ -75,8 +74,8 @@ class Sketch(NamedTuple):
         looks = [fact for fact in self.facts if fact.kind in ("crash", "seen")]
         observer = tuple(Step(fact.kind, fact.location, 0) for fact in looks)
         columns, keys = [], {}
-        for t, thread in enumerate([*self.threads, *[observer] * bool(observer)]):
-            column = ["lfence"] * (self.is_x86 and thread is observer)
+        for t, thread in enumerate([*self.threads, observer] if observer else self.threads):
+            column = ["lfence"] if self.is_x86 and thread is observer else []
             used = 0
             for n, step in enumerate(thread):
                 column += (_x86 if self.is_x86 else _lisa)(step, used)
@@ -89,7 +88,9 @@ class Sketch(NamedTuple):
             return fact.location if fact.kind == "final" else keys[position]
 
         condition = " /\\ ".join(sorted(f"{key(fact)}={fact.value}" for fact in self.facts))
-        header = [comment, *[f"Observer=P{len(self.threads)}"] * (self.is_x86 and bool(observer))]
+        header = [comment]
+        if self.is_x86 and observer:
+            header.append(f"Observer=P{len(self.threads)}")
         title = f"{'X86_64' if self.is_x86 else 'LISA'} {name}"
         return layout.write(title, columns, f"exists ({condition or 'true'})", header)
 
@@ -105,11 +106,14 @@ def _named(instance: Instance, threads: Sequence[Sequence[str]], is_x86: bool) -
     overwrites = Counter(later for _, later in instance["Event<:co"])
     events = [event for thread in threads for event in thread]
     unused = {volatile: iter(letters) for volatile, letters in _NAMES.items()}
-    names = {
-        location: next(unused[location in members("Volatile")])
-        for location in dict.fromkeys(places[event] for event in events if event in places)
-    }
-    stores = {x: [e for e in events if e in members("Store") and places[e] == x] for x in names}
+    names: dict[str, str] = {}
+    stores: dict[str, list[str]] = defaultdict(list)
+    for event in filter(places.__contains__, events):
+        location = places[event]
+        if location not in names:
+            names[location] = next(unused[location in members("Volatile")])
+        if event in members("Store"):
+            stores[location].append(event)
     values = {store: n for each in stores.values() for n, store in enumerate(each, 1)}
 
     def step(event: str) -> Step:
