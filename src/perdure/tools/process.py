@@ -8,7 +8,6 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -123,6 +122,8 @@ def in_parallel(
     if jobs == 1:
         yield from map(work, items)
         return
+    from concurrent.futures import ThreadPoolExecutor  # most commands can start without it
+
     in_charge = threading.current_thread() is threading.main_thread()
     pool = ThreadPoolExecutor(jobs)
     try:
