@@ -28,7 +28,8 @@ static inline void change_through_path(const char *path)
     syscall(SYS_utimensat, AT_FDCWD, path, NULL, 0);
     setxattr(path, "user.new", "x", 1, 0);
     lsetxattr(path, "user.new", "y", 1, 0);
-    syscall(SETXATTRAT, AT_FDCWD, path, 0, "user.new", (uint64_t[]){(uintptr_t) "z", 1}, 16L);
+    const char *value = "z";
+    syscall(SETXATTRAT, AT_FDCWD, path, 0, "user.new", (uint64_t[]){(uintptr_t)value, 1}, 16L);
     removexattr(path, "user.old");
     lremovexattr(path, "user.old");
     syscall(SYS_truncate, path, 1L);

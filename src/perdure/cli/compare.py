@@ -56,15 +56,10 @@ def _confirm(differences: Sequence[Difference], engines: Sequence[str], limits: 
     "--dialect",
     type=click.Choice(["lisa", "x86"]),
     default="lisa",
-    show_default=True,
     help="Whose instructions the tests use.",
 )
 @click.option(
-    "--events",
-    type=click.IntRange(1, 8),
-    default=6,
-    show_default=True,
-    help="The most accesses and fences in a test.",
+    "--events", type=click.IntRange(1, 8), default=6, help="The most accesses and fences in a test."
 )
 @click.option(
     "--out",

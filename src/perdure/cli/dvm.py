@@ -36,9 +36,7 @@ _designs = click.option(
     callback=lambda _c, _o, names: [DESIGNS[name] for name in dict.fromkeys(names or DESIGNS)],
     help="Give several to compare them. By default, all.",
 )
-_seed = click.option(
-    "--seed", type=click.IntRange(0, 2**63), metavar="N", default=1, show_default=True
-)
+_seed = click.option("--seed", type=click.IntRange(0, 2**63), metavar="N", default=1)
 
 
 @contextlib.contextmanager
@@ -94,11 +92,7 @@ def _report(line: scenario.Line, outcomes: dict[str, Outcome], trace: bool, err:
 @_designs
 @click.option("--trace", is_flag=True, help="Print each line's outcome, not only the failures.")
 @click.option("--map", "lists", is_flag=True, help="List the address spaces at the end.")
-@click.option(
-    "--draw",
-    type=options.Output(),
-    help="Draw them, to a .svg, .png or .pdf file.",
-)
+@click.option("--draw", type=options.Output(), help="Draw them, to a .svg, .png or .pdf file.")
 @_seed
 @options.table
 def run(
@@ -155,16 +149,9 @@ def _add_graph_command(algorithm: str, summary: str) -> None:
         "--scale",
         type=click.IntRange(1, MAX_GRAPH_SCALE),
         default=18,
-        show_default=True,
         help="The graph has 2^scale vertices, and 16 times as many edges.",
     )
-    @click.option(
-        "--memory",
-        type=_size,
-        metavar="SIZE",
-        default=tabular.size(DEFAULT_MEMORY),
-        show_default=True,
-    )
+    @click.option("--memory", type=_size, metavar="SIZE", default=tabular.size(DEFAULT_MEMORY))
     @_designs
     @_seed
     @options.table

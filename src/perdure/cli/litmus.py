@@ -137,7 +137,6 @@ class _Output:
     type=click.Choice([*ENGINES, "all"]),
     multiple=True,
     default=["native"],
-    show_default=True,
     help="Give several, or `all`, to compare their states.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of herd7's log format.")

@@ -11,9 +11,7 @@ from perdure.report import files
 from perdure.report.english import counted
 from perdure.tools import process
 
-_timeout = click.option(
-    "--timeout", type=options.SECONDS, metavar="SECONDS", default=600, show_default=True
-)
+_timeout = click.option("--timeout", type=options.SECONDS, metavar="SECONDS", default=600)
 
 
 @click.group("mod")
@@ -55,7 +53,6 @@ def record(program: tuple[str, ...], runs: tuple[str, ...], output: Path, timeou
     "rule_set",
     type=click.Choice(["mended", "thesis"]),
     default="mended",
-    show_default=True,
     help="The thesis's two rules accept a commit that is not atomic.",
 )
 def check(file: Path, rule_set: Any) -> Exit:
@@ -74,8 +71,8 @@ def check(file: Path, rule_set: Any) -> Exit:
 
 
 @command.command()
-@click.option("--count", type=click.IntRange(1, 10**5), default=50, show_default=True)
-@click.option("--seed", type=click.IntRange(0, 2**31), default=1, show_default=True)
+@click.option("--count", type=click.IntRange(1, 10**5), default=50)
+@click.option("--seed", type=click.IntRange(0, 2**31), default=1)
 @_timeout
 def replay(count: int, seed: int, timeout: float) -> Exit:
     """Replay random crash behaviours of the TLA+ spec through the C library."""

@@ -71,19 +71,13 @@ question = _together(
 #: Fields of `Options`.
 limits = _together(
     click.option(
-        "--timeout",
-        type=SECONDS,
-        metavar="SECONDS",
-        default=Options.timeout,
-        show_default=True,
-        help="For each test.",
+        "--timeout", type=SECONDS, metavar="SECONDS", default=Options.timeout, help="For each test."
     ),
     click.option(
         "--max-states",
         type=click.IntRange(1, 2**63),
         metavar="N",
         default=Options.max_states,
-        show_default=True,
         help="For the native engine.",
     ),
     click.option(
@@ -91,7 +85,6 @@ limits = _together(
         type=click.IntRange(1, 2**30),
         metavar="MIB",
         default=Options.max_memory,
-        show_default=True,
         help="For the native engine, TLC and Alloy.",
     ),
 )
@@ -99,13 +92,19 @@ limits = _together(
 html = click.option("--html", type=Output(files.HTML), help="Write a self-contained page too.")
 
 jobs = click.option(
-    "-j", "--jobs", type=click.IntRange(1, 4096), default=process.cores, help="Cores to use."
+    "-j",
+    "--jobs",
+    type=click.IntRange(1, 4096),
+    default=process.cores,
+    show_default="all",
+    help="Cores to use.",
 )
 
 root = click.option(
     "--root",
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
     default=resources.ROOT,
+    show_default=False,
     help="A folder with your own copy of specs/, litmus/, refimpl/ and coq/.",
 )
 

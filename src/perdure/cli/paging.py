@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click import option
 
 from perdure.cli import options
 from perdure.errors import BadInputError
@@ -36,28 +37,26 @@ class _Count(click.IntRange):
 _FRAMES = _Count(1, library.MAX_PAGES)
 
 
-def _sizes(context: click.Context, option: click.Parameter, given: Sequence[str]) -> list[int]:
-    sizes = {_FRAMES.convert(size, option, context) for text in given for size in text.split(",")}
+def _sizes(context: click.Context, parameter: click.Parameter, given: Sequence[str]) -> list[int]:
+    sizes = {
+        _FRAMES.convert(size, parameter, context) for text in given for size in text.split(",")
+    }
     if len(sizes) > _MAX_SIZES:
         raise click.BadParameter(f"at most {_MAX_SIZES} sizes; `mrc` gives every size at once")
     return sorted(sizes)
 
 
-def _option(*names: str, **settings: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    return click.option(*names, show_default=True, **settings)
-
-
 _TRACE = click.argument("trace")
-_PAGE_SIZE = _option(
+_PAGE_SIZE = option(
     "--page-size", type=click.Choice(list(_PAGE_SIZES), case_sensitive=False), default="4K"
 )
-_PAB = _option(
+_PAB = option(
     "--pab",
     type=_Count(0, _MAX_BUFFER),
     default=0,
     help="Entries in PATH's access buffer: 2048 in the paper, and 0 to filter nothing.",
 )
-_SIZES = _option(
+_SIZES = option(
     "--frames",
     multiple=True,
     default=["64,256,1K,4K"],
@@ -65,12 +64,12 @@ _SIZES = _option(
     metavar="N,...",
     help="Sizes of memory.",
 )
-_EPOCH = _option(
+_EPOCH = option(
     "--epoch",
     type=_Count(1, 2**62),
     help="Logged accesses between changes of shares. By default 4 times the frames.",
 )
-_SEED = _option("--seed", type=int, default=0)
+_SEED = option("--seed", type=int, default=0)
 
 
 @click.group()
@@ -97,8 +96,8 @@ def _experiment(build: Callable[..., tabular.Table]) -> click.Command:
 
     made = command.command()(run)
     options.table(made)
-    click.option("--data-only", is_flag=True, help="Skip lackey's instruction fetches.")(made)
-    click.option("--radix", type=click.Choice(["10", "16"]), help="Of addresses without 0x.")(made)
+    option("--data-only", is_flag=True, help="Skip lackey's instruction fetches.")(made)
+    option("--radix", type=click.Choice(["10", "16"]), help="Of addresses without 0x.")(made)
     return made
 
 
@@ -107,7 +106,7 @@ _Read = Callable[[str], Trace]
 
 @_experiment
 @_TRACE
-@_option(
+@option(
     "--policy",
     type=click.Choice(curves.POLICIES, case_sensitive=False),
     multiple=True,
@@ -115,8 +114,8 @@ _Read = Callable[[str], Trace]
     help="Give it twice for both.",
 )
 @_PAB
-@_option("--pab-sweep", is_flag=True, help="Show log volume and error for buffers of 128 to 32K.")
-@_option(
+@option("--pab-sweep", is_flag=True, help="Show log volume and error for buffers of 128 to 32K.")
+@option(
     "--group",
     type=_FRAMES,
     help="Pages between rows. By default 1 in CSV, while a table has a few growing sizes.",
@@ -139,13 +138,13 @@ def mrc(
 @_experiment
 @_TRACE
 @_SIZES
-@_option(
+@option(
     "--policy",
     type=click.Choice(pagers.ONE_PROCESS, case_sensitive=False),
     multiple=True,
     help="May be repeated. By default all.",
 )
-@_option(
+@option(
     "--region",
     multiple=True,
     metavar="START-END",
@@ -188,8 +187,8 @@ def prefetch(read: _Read, trace: str, frames: Sequence[int], pab: int) -> tabula
 
 @_experiment
 @click.argument("traces", nargs=-1, required=True, metavar="TRACE...")
-@_option("--frames", type=_FRAMES, default=1024, help="The size of memory.")
-@_option("--quantum", type=_Count(1, 1 << 24), default=1000, help="Accesses in a process's turn.")
+@option("--frames", type=_FRAMES, default=1024, help="The size of memory.")
+@option("--quantum", type=_Count(1, 1 << 24), default=1000, help="Accesses in a process's turn.")
 @_PAB
 @_EPOCH
 @_PAGE_SIZE
@@ -208,20 +207,20 @@ def partition(
 
 @_experiment
 @click.argument("trace", required=False)
-@_option(
+@option(
     "--workload",
     type=click.Choice(["staged", "memnice"], case_sensitive=False),
     help="Sections 8.1 and 7.2 of Jantz et al. (2013).",
 )
-@_option("--intents", "intent_file", type=click.Path(path_type=Path), help="Colors and intents.")
-@_option("--memnice", type=_Count(1, library.MAX_TRAYS), help="Keep to the first so many trays.")
-@_option("--nodes", type=_Count(1, library.MAX_TRAYS), default=1)
-@_option(
+@option("--intents", "intent_file", type=click.Path(path_type=Path), help="Colors and intents.")
+@option("--memnice", type=_Count(1, library.MAX_TRAYS), help="Keep to the first so many trays.")
+@option("--nodes", type=_Count(1, library.MAX_TRAYS), default=1)
+@option(
     "--trays", "trays_per_node", type=_Count(1, library.MAX_TRAYS), default=8, help="In a node."
 )
-@_option("--tray-frames", "frames_per_tray", type=_Count(1, library.MAX_TRAY_FRAMES), default=512)
-@_option("--scramble", type=_Count(0, 99), default=25, help="Percent of memory that others hold.")
-@_option("--window", type=_Count(1, 1 << 16), default=1000, help="Accesses a rank stays awake for.")
+@option("--tray-frames", "frames_per_tray", type=_Count(1, library.MAX_TRAY_FRAMES), default=512)
+@option("--scramble", type=_Count(0, 99), default=25, help="Percent of memory that others hold.")
+@option("--window", type=_Count(1, 1 << 16), default=1000, help="Accesses a rank stays awake for.")
 @_SEED
 def trays_command(
     read: _Read,
@@ -258,14 +257,14 @@ def trays_command(
 
 @_experiment
 @click.argument("trace", required=False)
-@_option(
+@option(
     "--workload",
     type=click.Choice([*heaps.WORKLOADS, "pressure"], case_sensitive=False),
     help="By default all but pressure.",
 )
-@_option("--frames", type=_FRAMES, default=1 << 20, help="The size of memory.")
-@_option("--batch", type=_Count(0, 1 << 16), default=64, help="Frames to ask for ahead of need.")
-@_option("--block", type=_Count(1, 1 << 18), default=16, help="Pages a trace allocates at once.")
+@option("--frames", type=_FRAMES, default=1 << 20, help="The size of memory.")
+@option("--batch", type=_Count(0, 1 << 16), default=64, help="Frames to ask for ahead of need.")
+@option("--block", type=_Count(1, 1 << 18), default=16, help="Pages a trace allocates at once.")
 @_SEED
 def user(
     read: _Read,

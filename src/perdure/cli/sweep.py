@@ -88,7 +88,6 @@ def _run(plan: Plan, journal: Journal, share_out: _Workers, keep_going: bool) ->
     type=click.Choice([*ENGINES, "all"]),
     multiple=True,
     default=["native", "herd7"],
-    show_default=True,
     help="Give two or more, or `all`.",
 )
 @click.option(
@@ -96,7 +95,6 @@ def _run(plan: Plan, journal: Journal, share_out: _Workers, keep_going: bool) ->
     metavar="FOLDER",
     type=click.Path(file_okay=False, path_type=Path),
     default="perdure-sweep",
-    show_default=True,
     help="For the journal, from which a sweep resumes, and the tests that it finds.",
 )
 @click.option("--scheduler", metavar="tls://HOST:PORT", help="Dask's, instead of local processes.")

@@ -7,6 +7,7 @@ import click
 from perdure import reading
 from perdure.cli.hardware import options as hardware_options
 from perdure.cli.options import SECONDS, Output
+from perdure.cli.options import jobs as jobs_option
 from perdure.cli.options import root as root_option
 from perdure.errors import Exit, PerdureError, worst
 from perdure.hops.traces import jsonl, spec
@@ -16,7 +17,6 @@ from perdure.persistency.engines import Options
 from perdure.persistency.hardware import Hardware
 from perdure.persistency.litmus.program import MAX_LOCATIONS, MAX_THREADS
 from perdure.report import documents, files
-from perdure.tools import process
 from perdure.tools.replay import Replay
 
 JSON_VERSION = 1
@@ -31,7 +31,7 @@ def command() -> None:
     """Crash traces, to check the C machines or a simulator of your own against the specs."""
 
 
-@command.command("generate", context_settings={"show_default": True})
+@command.command("generate")
 @click.option("--model", type=click.Choice(list(FORMS)), default="hops")
 @click.option(
     "--cover",
@@ -62,7 +62,7 @@ def command() -> None:
 @click.option(
     "-o", "--output", type=Output(files.CRASH_TRACES), help="By default, standard output."
 )
-@click.option("-j", "--jobs", type=click.IntRange(1), default=process.cores, help="Cores to use.")
+@jobs_option
 @_timeout
 @root_option
 def generate(
@@ -128,7 +128,6 @@ def _summary(result: Replay) -> str:
     "--engine",
     type=click.Choice(list(ENGINES)),
     default="native",
-    show_default=True,
     help="The C machine, or TLC on the spec.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")

@@ -18,7 +18,7 @@ _PIPED_WIDTH = 140
 @click.command("verify")
 @click.argument("selectors", metavar="[SUBJECT[/CLAIM]]...", nargs=-1)
 @click.option("--engine", help="Only the claims that use this engine.")
-@click.option("--depth", type=click.Choice(list(SECONDS)), default="quick", show_default=True)
+@click.option("--depth", type=click.Choice(list(SECONDS)), default="quick")
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
 @click.option("--junit", type=options.Output(files.JUNIT), help="Write them as JUnit XML too.")
 @options.html

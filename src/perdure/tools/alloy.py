@@ -12,8 +12,6 @@ from perdure.tools.catalog import ALLOY, JAVA
 #: Tuples of atoms, by name: `Sig`, `Sig<:field` or `skolem $x`. Modules' prefixes are dropped.
 Instance = Mapping[str, Sequence[tuple[str, ...]]]
 
-ALL = 0  # instances
-
 _LABEL = "perdure_"
 _BUILT_IN = {"univ", "Int", "seq/Int", "String", "none"}
 _RELATION = re.compile(r"^(.+?)=\{(.*)\}$", re.M)

@@ -33,8 +33,9 @@ SPELLINGS = {
     "crlf and a mark": LACKEY.replace("\n", "\r\n").encode("utf-8-sig"),
     "cr": lines("{:#x}", "\r").encode(),
     "no last newline": PLAIN.rstrip().encode(),
-    "gzip": gzip.compress(LACKEY.encode()),
-    "gzip in two parts": gzip.compress(PLAIN[:20].encode()) + gzip.compress(PLAIN[20:].encode()),
+    "gzip": gzip.compress(LACKEY.encode(), mtime=0),
+    "gzip in two parts": gzip.compress(PLAIN[:20].encode(), mtime=0)
+    + gzip.compress(PLAIN[20:].encode(), mtime=0),
 }
 
 

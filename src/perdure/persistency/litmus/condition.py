@@ -64,7 +64,6 @@ AND, OR, IMPLIES, NOT = "/\\", "\\/", "=>", "not"
 
 Proposition = Equal | Compound
 TRUE = Compound(AND)
-FALSE = Compound(OR)
 
 
 def atoms(proposition: Proposition) -> Iterator[Equal]:
