@@ -22,25 +22,34 @@ validation:
 
 nav:
   - Overview: about-readme.md
-  - findings.md
+  - Index: index.md
   - Tutorials:
       - tutorials/crash.md
+      - tutorials/litmus.md
+      - tutorials/crash-logic.md
   - Guides:
       - guides/setup.md
-      - guides/own-tools.md
-      - guides/compare.md
       - guides/mod.md
+      - guides/own-tools.md
+      - guides/change-a-design.md
+      - guides/simulator.md
+      - guides/compare.md
+      - guides/cluster.md
+      - guides/writing-claims.md
   - Reference:
-      - reference/litmus.md
       - reference/crash.md
+      - reference/litmus.md
       - reference/claims.md
       - reference/traces.md
       - reference/mod-format.md
+      - reference/mod-traces.md
       - reference/dvm.md
       - reference/paging.md
       - reference/paging-trays.md
       - reference/python.md
+      - glossary.md
   - Background:
+      - findings.md
       - background/models.md
       - background/hops.md
       - background/proofs.md
@@ -48,5 +57,8 @@ nav:
       - background/proofs-vm.md
       - background/mod-checking.md
       - background/mod-benchmark.md
+      - references.md
   - The project:
       - architecture.md
+      - about-contributing.md
+      - about-changelog.md

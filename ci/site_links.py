@@ -57,7 +57,7 @@ def relinked(path: Path) -> tuple[str, list[Path]]:
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
-    waiting = [*DOCS.rglob("*.md"), *(page for page in TOP_PAGES if page.exists())]
+    waiting = [*DOCS.rglob("*.md"), *TOP_PAGES]
     done = set()
     while waiting:
         path = waiting.pop()

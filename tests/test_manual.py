@@ -16,6 +16,8 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+#: A command with a here-document, or with any lines that end in a backslash.
+TYPED = r".*<<'END'\n(?:.*\n)*?END$|(?:.*\\\n)*.*"
 
 
 @dataclass
@@ -28,7 +30,7 @@ class Command:
 def commands(page):
     blocks = "".join(re.findall(r"^```console\n(.*?)^```", page.read_text(), re.M | re.S))
     found = []
-    for line, shown in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", blocks, re.M):
+    for line, shown in re.findall(rf"^\$ ({TYPED})\n((?:(?!\$ ).*\n)*)", blocks, re.M):
         if line == "echo $?":
             found[-1].status = int(shown)
         else:
@@ -91,6 +93,15 @@ def test_commands(page, tmp_path):
     follow(page, tmp_path)
 
 
-def test_the_readme_lists_every_page():
-    readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
+@pytest.mark.parametrize("name", ["README.md", "docs/index.md"])
+def test_every_page_is_listed(name):
+    listing = ROOT / name
+    links = [os.path.relpath(page, listing.parent) for page in PAGES if page != listing]
+    assert [link for link in links if f"({link})" not in listing.read_text()] == []
+
+
+def test_the_readme_shows_the_code_that_it_checks():
+    shown = (ROOT / "README.md").read_text().split("```c\n")[1].split("```")[0]
+    source = (ROOT / "examples/crash/record.c").read_text().splitlines()
+    statements = [line.partition("/*")[0].strip() for line in shown.splitlines()]
+    assert statements == [source[number - 1].strip() for number in (19, 23, 24)]
