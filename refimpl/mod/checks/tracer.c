@@ -1,6 +1,6 @@
 /*
  * Writes the trace of Haria 2019, section 4.4, to the file that $MOD_TRACE names.
- * docs/background/mod-checking.md gives its form.
+ * docs/reference/mod-traces.md gives its form.
  *
  * The library is not changed: the linker's --wrap puts these functions in front
  * of its own. Writes are found by comparing the heap with a copy before each

@@ -1,4 +1,4 @@
-"""A claim, with the fields that docs/reference/claims.md describes."""
+"""A claim, with the fields that docs/guides/writing-claims.md describes."""
 
 from typing import Annotated, Literal
 

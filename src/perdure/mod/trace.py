@@ -1,6 +1,6 @@
 """The traces that refimpl/mod/checks/tracer.c writes.
 
-docs/background/mod-checking.md gives their form.
+docs/reference/mod-traces.md gives their form.
 """
 
 import re

@@ -22,7 +22,7 @@ from perdure.errors import BadInputError
 from perdure.persistency.sweep import programs, sources
 from perdure.persistency.sweep.cluster import Scheduler
 
-MANUAL = (resources.ROOT / "docs/guides/compare.md").read_text()
+MANUAL = (resources.ROOT / "docs/guides/cluster.md").read_text()
 HOST, NODE = "127.0.0.2", "127.0.0.3"  # stand for the addresses that the network sees
 MODEL = "litmus/models/tso-bep.cat"
 

@@ -22,7 +22,7 @@ _AHEAD = 3  # tasks for each of the workers' threads
 _SAME_SOURCES = "give each worker this Perdure and any --root, restart it, and run again to resume"
 _USE_TLS = (
     "restart the cluster with TLS, and give tls://HOST:PORT with --tls-ca-file, --tls-cert and"
-    " --tls-key; or reach it through an SSH tunnel. docs/guides/compare.md shows both"
+    " --tls-key; or reach it through an SSH tunnel. docs/guides/cluster.md shows both"
 )
 
 
