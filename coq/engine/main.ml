@@ -1,5 +1,5 @@
-(* Reads a program as words, which src/perdure/persistency/engines/coq.py writes, and prints each result
-   of the extracted enumerator on a line. This file is trusted: it is not proved. *)
+(* Reads a program as words, which src/perdure/persistency/engines/coq.py writes, and prints each
+   result of the extracted enumerator on a line. This file is trusted: it is not proved. *)
 
 open Enumerator
 
