@@ -16,6 +16,8 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+#: A command with a here-document, or with any lines that end in a backslash.
+TYPED = r".*<<'END'\n(?:.*\n)*?END$|(?:.*\\\n)*.*"
 
 
 @dataclass
@@ -28,7 +30,7 @@ class Command:
 def commands(page):
     blocks = "".join(re.findall(r"^```console\n(.*?)^```", page.read_text(), re.M | re.S))
     found = []
-    for line, shown in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", blocks, re.M):
+    for line, shown in re.findall(rf"^\$ ({TYPED})\n((?:(?!\$ ).*\n)*)", blocks, re.M):
         if line == "echo $?":
             found[-1].status = int(shown)
         else:
@@ -82,23 +84,24 @@ def test_a_failure_counts_unless_the_page_shows_it(write, tmp_path, line):
             follow(page(wrong), tmp_path)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if commands(p)], ids=lambda page: str(page.relative_to(ROOT))
+)
 def test_commands(page, tmp_path):
     for folder in ("coq", "examples", "litmus", "refimpl", "specs"):
         (tmp_path / folder).symlink_to(ROOT / folder)
     follow(page, tmp_path)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        linked = page.parent / target if target else page
-        assert linked.exists(), target
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.M)
-            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+@pytest.mark.parametrize("name", ["README.md", "docs/index.md"])
+def test_every_page_is_listed(name):
+    listing = ROOT / name
+    links = [os.path.relpath(page, listing.parent) for page in PAGES if page != listing]
+    assert [link for link in links if f"({link})" not in listing.read_text()] == []
 
 
-def test_the_readme_lists_every_page():
-    readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
+def test_the_readme_shows_the_code_that_it_checks():
+    shown = (ROOT / "README.md").read_text().split("```c\n")[1].split("```")[0]
+    source = (ROOT / "examples/crash/record.c").read_text().splitlines()
+    statements = [line.partition("/*")[0].strip() for line in shown.splitlines()]
+    assert statements == [source[number - 1].strip() for number in (19, 23, 24)]

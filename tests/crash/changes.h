@@ -28,7 +28,8 @@ static inline void change_through_path(const char *path)
     syscall(SYS_utimensat, AT_FDCWD, path, NULL, 0);
     setxattr(path, "user.new", "x", 1, 0);
     lsetxattr(path, "user.new", "y", 1, 0);
-    syscall(SETXATTRAT, AT_FDCWD, path, 0, "user.new", (uint64_t[]){(uintptr_t) "z", 1}, 16L);
+    const char *value = "z";
+    syscall(SETXATTRAT, AT_FDCWD, path, 0, "user.new", (uint64_t[]){(uintptr_t)value, 1}, 16L);
     removexattr(path, "user.old");
     lremovexattr(path, "user.old");
     syscall(SYS_truncate, path, 1L);
@@ -40,6 +41,10 @@ static inline void change_through_path(const char *path)
 
 static inline void change_through_descriptor(int descriptor)
 {
+    /* Standard input may be /dev/null, which a failing test must not change. */
+    struct stat status;
+    if (fstat(descriptor, &status) == 0 && S_ISCHR(status.st_mode))
+        return;
     fchmod(descriptor, 0703);
     (void)!fchown(descriptor, getuid(), getgid());
     (void)!fchownat(descriptor, "", getuid(), getgid(), AT_EMPTY_PATH);

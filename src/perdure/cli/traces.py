@@ -4,9 +4,11 @@ from typing import Any
 
 import click
 
-from perdure import reading, resources
+from perdure import reading
 from perdure.cli.hardware import options as hardware_options
 from perdure.cli.options import SECONDS, Output
+from perdure.cli.options import jobs as jobs_option
+from perdure.cli.options import root as root_option
 from perdure.errors import Exit, PerdureError, worst
 from perdure.hops.traces import jsonl, spec
 from perdure.hops.traces.machine import FORMS, Machine
@@ -15,19 +17,12 @@ from perdure.persistency.engines import Options
 from perdure.persistency.hardware import Hardware
 from perdure.persistency.litmus.program import MAX_LOCATIONS, MAX_THREADS
 from perdure.report import documents, files
-from perdure.tools import process
 from perdure.tools.replay import Replay
 
 JSON_VERSION = 1
 
 _timeout = click.option(
     "--timeout", type=SECONDS, metavar="SECONDS", default=Options.timeout, help="For a run of TLC."
-)
-_root = click.option(
-    "--root",
-    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
-    default=resources.ROOT,
-    help="A folder with your own copy of specs/ and refimpl/.",
 )
 
 
@@ -36,7 +31,7 @@ def command() -> None:
     """Crash traces, to check the C machines or a simulator of your own against the specs."""
 
 
-@command.command("generate", context_settings={"show_default": True})
+@command.command("generate")
 @click.option("--model", type=click.Choice(list(FORMS)), default="hops")
 @click.option(
     "--cover",
@@ -67,9 +62,9 @@ def command() -> None:
 @click.option(
     "-o", "--output", type=Output(files.CRASH_TRACES), help="By default, standard output."
 )
-@click.option("-j", "--jobs", type=click.IntRange(1), default=process.cores, help="Cores to use.")
+@jobs_option
 @_timeout
-@_root
+@root_option
 def generate(
     model: str,
     cover: int | None,
@@ -95,9 +90,9 @@ def generate(
     if cover and engine != "tlc":
         raise click.UsageError("--cover needs --engine tlc.")
 
-    covered = spec.cover(machine, cover, options) if cover else None
-    if covered:
-        traces = covered.covering_traces()
+    graph = spec.cover(machine, cover, options) if cover else None
+    if graph:
+        traces = spec.covering_traces(graph)
     else:
         traces = ENGINES[engine].random_traces(machine, count, length, seed, options)
     totals = jsonl.Totals()
@@ -109,8 +104,7 @@ def generate(
             file.writelines(lines)
 
     summary = f"wrote {totals}"
-    if covered:
-        graph = covered.graph
+    if graph:
         summary += (
             f", which take all {graph.transitions:,} transitions of {len(graph.edges):,} states"
         )
@@ -134,12 +128,11 @@ def _summary(result: Replay) -> str:
     "--engine",
     type=click.Choice(list(ENGINES)),
     default="native",
-    show_default=True,
     help="The C machine, or TLC on the spec.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
 @_timeout
-@_root
+@root_option
 def replay_files(
     paths: tuple[str, ...], engine: str, as_json: bool, timeout: float, root: Path
 ) -> Exit:
