@@ -47,6 +47,7 @@ add_subdirectory(confine)
 add_subdirectory(crash)
 add_subdirectory(explorer)
 add_subdirectory(mod)
+add_subdirectory(replay)
 add_subdirectory(vm)
 add_subdirectory(vm/paging)
 

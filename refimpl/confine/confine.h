@@ -1,6 +1,6 @@
 /*
  * perdure-confine runs a program that can change no file outside one folder, and nor can
- * its children. It backs up crash/libc_paths.c, which cannot see system() or a raw system call.
+ * its children. It backs up crash/world/paths.c, which does not see a program that another starts.
  * It needs no privilege and no namespace.
  *
  *     landlock.c    the kernel refuses to write, make or remove a file outside

@@ -1,8 +1,9 @@
 /*
- *     perdure-confine [-w PATH]... [-a NAME] FOLDER [PROGRAM ARGUMENT...]
+ *     perdure-confine [-w PATH]... [-a NAME] [-p LIBRARY] [-s] FOLDER [PROGRAM ARGUMENT...]
  *
  * -w lets the program also write to the files that exist at or below PATH, and -a gives its
- * argv[0]. With no program, it only tries confining. It ends as the program does, or with
+ * argv[0]. -p has it preload a library before any others, and -s gives it the same addresses
+ * each time. With no program, it only tries confining. It ends as the program does, or with
  * status 3 and a message if the program cannot be confined or started.
  */
 #include "confine.h"
@@ -15,6 +16,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -26,7 +28,8 @@ enum { MISUSE = 2, NO_ANSWER = 3, MAX_WRITABLE = 16 };
 
 static struct {
     const char *writable[MAX_WRITABLE + 1];
-    char *name, *folder;
+    char *name, *preloaded, *folder;
+    bool has_same_addresses;
     char **command;
 } options = {.writable = {"/dev/null"}};
 
@@ -41,9 +44,13 @@ void require(bool succeeded, const char *attempt)
 static bool parse(int count, char **arguments)
 {
     size_t writable = 1;
-    for (int option; (option = getopt(count, arguments, "+w:a:")) != -1;) {
+    for (int option; (option = getopt(count, arguments, "+w:a:p:s")) != -1;) {
         if (option == 'a')
             options.name = optarg;
+        else if (option == 'p')
+            options.preloaded = optarg;
+        else if (option == 's')
+            options.has_same_addresses = true;
         else if (option == 'w' && writable < MAX_WRITABLE)
             options.writable[writable++] = optarg;
         else
@@ -57,6 +64,27 @@ static bool parse(int count, char **arguments)
     return true;
 }
 
+static void put_first(const char *variable, const char *item)
+{
+    const char *others = getenv(variable);
+    char *list;
+    require(asprintf(&list, others && others[0] ? "%s:%s" : "%s", item, others) >= 0 &&
+                setenv(variable, list, 1) == 0,
+            "set the environment");
+}
+
+/* A space would cut a path in two in LD_PRELOAD, but does not in LD_LIBRARY_PATH. */
+static void preload(char *library)
+{
+    char *slash = strrchr(library, '/');
+    if (slash && strchr(library, ' ')) {
+        *slash = '\0';
+        put_first("LD_LIBRARY_PATH", library);
+        library = slash + 1;
+    }
+    put_first("LD_PRELOAD", library);
+}
+
 static _Noreturn void become_program(int version, int *listener, const sigset_t *mask)
 {
     require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0, "give up privileges");
@@ -68,6 +96,10 @@ static _Noreturn void become_program(int version, int *listener, const sigset_t 
         _exit(0);
     if (options.name)
         options.command[0] = options.name;
+    if (options.preloaded)
+        preload(options.preloaded);
+    if (options.has_same_addresses)
+        require(personality(ADDR_NO_RANDOMIZE) >= 0, "fix the program's addresses");
     sigprocmask(SIG_SETMASK, mask, NULL);
     execvp(program, options.command);
     (void)fprintf(stderr, "cannot start %s: %s\n", program, strerror(errno));
@@ -108,7 +140,7 @@ static int end_as(int status, const sigset_t *signals)
 int main(int count, char **arguments)
 {
     if (!parse(count, arguments)) {
-        (void)fputs("usage: perdure-confine [-w PATH]... [-a NAME] FOLDER [PROGRAM...]\n", stderr);
+        (void)fputs("usage: perdure-confine [OPTION]... FOLDER [PROGRAM...]\n", stderr);
         return MISUSE;
     }
     int version = landlock_version();

@@ -69,6 +69,13 @@ _Static_assert(offsetof(struct frame, resume) == FRAME_RESUME &&
                    offsetof(struct cpu, has_called) == CPU_HAS_CALLED - CPU,
                "gate.S and the emitter know these offsets");
 
+/* The entry so many calls newer in the same ring. */
+static inline uint32_t ring_step(uint32_t entry, int calls)
+{
+    uint32_t moved = entry + (uint32_t)calls * (uint32_t)sizeof(struct call);
+    return entry / RING_SIZE * RING_SIZE + moved % RING_SIZE;
+}
+
 static inline struct cpu *cpu(void)
 {
     return (struct cpu *)CPU;

@@ -18,6 +18,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+_Static_assert((int)SET_UP_SHARE > (int)MAX_CRASHES, "each level needs a share of the heap");
+
 enum hook {
     HOOK_CLOCK_GETTIME,
     HOOK_GETTIMEOFDAY,
@@ -94,7 +96,7 @@ static void return_value(struct capture *capture, uint64_t value)
     struct frame *frame = capture_task(capture)->frame;
     frame->registers[RAX] = value;
     frame->registers[RSP] += WORD;
-    frame->calls = (frame->calls & -RING_SIZE) | (frame->calls - sizeof(struct call)) % RING_SIZE;
+    frame->calls = ring_step(frame->calls, -1);
     capture_go_to(capture, *(uintptr_t *)(frame->registers[RSP] - WORD));
 }
 

@@ -434,7 +434,8 @@ static void acknowledge(struct capture *capture, const struct probe *probe, uint
 void memory_marker(struct capture *capture, const struct probe *probe)
 {
     uint64_t *registers = capture_task(capture)->frame->registers;
-    capture->outcome->uses_pm_h = true;
+    /* A program that wants only a root is not thereby written for HOPS. */
+    capture->outcome->uses_pm_h |= !capture->has_heap || probe->argument == MARK_OFENCE;
     if (probe->argument == MARK_OFENCE)
         fence(capture, probe, EVENT_OFENCE);
     else if (probe->argument == MARK_ACKNOWLEDGE && capture->recorder)

@@ -153,7 +153,7 @@ void signals_deliver(struct capture *capture, uintptr_t pc)
     registers[RDI] = (uint64_t)signal;
     registers[RSI] = (uintptr_t)&saved->details;
     registers[RDX] = (uintptr_t)&saved->context;
-    frame->calls = (frame->calls & -RING_SIZE) | (frame->calls + sizeof(struct call)) % RING_SIZE;
+    frame->calls = ring_step(frame->calls, 1);
     *(struct call *)(uintptr_t)frame->calls = (struct call){(uintptr_t)&saved->pc, pc};
     frame->resume = translate(&capture->translator, capture->mode, action.handler);
     if (!frame->resume)

@@ -35,10 +35,9 @@ struct site stack_site(struct capture *capture)
     const struct frame *frame = task->frame;
     struct walk walk = {&capture->modules, .site.is_in_transaction = task->transactions > 0};
     add_frame(&walk, frame->pc);
-    uintptr_t ring = frame->calls / RING_SIZE * RING_SIZE, floor = frame->registers[RSP];
-    for (unsigned depth = 0; ring && depth < MAX_DEPTH && walk.count < SITE_FRAMES; depth++) {
-        const struct call *call =
-            (struct call *)(ring + (frame->calls - depth * sizeof *call) % RING_SIZE);
+    uintptr_t floor = frame->registers[RSP];
+    for (int depth = 0; frame->calls && depth < MAX_DEPTH && walk.count < SITE_FRAMES; depth++) {
+        const struct call *call = (struct call *)(uintptr_t)ring_step(frame->calls, -depth);
         if (!call->slot)
             break;
         if (call->slot < floor || *(uintptr_t *)call->slot != call->return_address)

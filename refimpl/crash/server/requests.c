@@ -102,10 +102,12 @@ static bool advance(struct server *server)
         while (history->level > 1 && server->starts[history->level] >= server->path->length)
             history->level--;
         uint32_t losses = images_foresee(server->images);
-        if (losses <= MIN(server->losses_now, server->images->most_lost))
+        if (losses > server->images->most_lost)
+            continue;
+        /* To come back to a later crash would cost the recoveries before it again. */
+        if (losses <= server->losses_now || history->level > 1)
             return true;
-        if (losses <= server->images->most_lost)
-            reply_deferred(server, losses);
+        reply_deferred(server, losses);
     }
     return false;
 }

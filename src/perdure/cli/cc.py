@@ -10,8 +10,9 @@ from perdure.errors import Exit
 @click.option("--print-include", is_flag=True, help="Print the folder that has <perdure/pm.h>.")
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def command(print_include: bool, arguments: tuple[str, ...]) -> Exit:
-    """Compile and link C for `perdure crash`, in a build of your own.
+    """Compile and link C as usual, with line numbers and with <perdure/pm.h> on the path.
 
+    `perdure crash` takes any build, so this is only a convenience.
     The ARGUMENTS go to the compiler, which is `cc` unless PERDURE_CC names another:
 
     \b
@@ -23,6 +24,6 @@ def command(print_include: bool, arguments: tuple[str, ...]) -> Exit:
     if print_include:
         click.echo(compiler.INCLUDE)
     else:
-        line = compiler.Compiler.find().command(arguments)
+        line = compiler.wrapped(arguments)
         os.execv(line[0], line)
     return Exit.OK

@@ -1,6 +1,7 @@
 import contextlib
 import shlex
 import sys
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -11,10 +12,12 @@ import click
 from perdure.cli import options
 from perdure.crash import check, text
 from perdure.crash.report import Model
-from perdure.crash.settings import MAX_CRASHES, MAX_JOBS, Settings
+from perdure.crash.settings import MAX_CRASHES, Settings
 from perdure.errors import Exit
 from perdure.report import documents, files
 from perdure.tools import process
+
+_LOG_SECONDS = 60  # between lines of progress, where they cannot be drawn over each other
 
 
 def _words(ctx: click.Context, param: click.Parameter, line: str | None) -> tuple[str, ...] | None:
@@ -35,15 +38,27 @@ def _note_files_left_behind(settings: Settings) -> None:
             )
 
 
+def _so_far(done: int, failed: int) -> str:
+    return f"{done:,} recoveries, of which {failed:,} failed"
+
+
 @contextlib.contextmanager
-def _progress() -> Iterator[Callable[[int, int], None] | None]:
+def _progress() -> Iterator[Callable[[int, int], None]]:
     if not sys.stderr.isatty():
-        yield None
+        due = time.monotonic() + _LOG_SECONDS
+
+        def log(done: int, failed: int) -> None:
+            nonlocal due
+            if time.monotonic() >= due:
+                due = time.monotonic() + _LOG_SECONDS
+                click.echo(_so_far(done, failed), err=True)
+
+        yield log
         return
     from rich.console import Console
 
     with Console(stderr=True).status("running") as status:
-        yield lambda done, failed: status.update(f"{done:,} recoveries, of which {failed:,} failed")
+        yield lambda done, failed: status.update(_so_far(done, failed))
 
 
 _arguments = partial(click.option, metavar="ARGS", callback=_words)
@@ -52,7 +67,7 @@ _number = partial(click.option, metavar="N", show_default=True)
 
 # No option here is a single letter, which click would pick out of a flag such as -DJOBS=4.
 @click.command("crash", context_settings={"ignore_unknown_options": True}, add_help_option=False)
-@click.argument("program", metavar="FILE.c... [COMPILER FLAGS] | PROGRAM", nargs=-1, required=True)
+@click.argument("program", metavar="PROGRAM | SOURCE... [FLAGS]", nargs=-1, required=True)
 @_arguments("--run", required=True, help="Arguments for the run that crashes.")
 @_arguments("--recover", required=True, help="Arguments for recovery, which must exit with 0.")
 @_arguments("--setup", help="Arguments for a run that comes first, and does not crash.")
@@ -82,7 +97,16 @@ _number = partial(click.option, metavar="N", show_default=True)
     default=Settings.preemptions,
     help="How often a schedule may interrupt a thread that could go on.",
 )
-@click.option("--cc", "compiler", metavar="COMPILER", help="gcc or clang; by default `cc`.")
+@_number("--lost", type=click.IntRange(0, 10**9), help="Check only images that lose up to N words.")
+@click.option(
+    "--same-output",
+    is_flag=True,
+    help="It is a bug if recovery prints what no crash with every store in order gives.",
+)
+@click.option(
+    "--persistent-malloc", is_flag=True, help="Keep what the program allocates in a pool."
+)
+@click.option("--cc", "compiler", metavar="COMPILER", help="By default `cc`, `c++` or `rustc`.")
 @click.option(
     "--images",
     type=click.Path(file_okay=False, path_type=Path),
@@ -92,7 +116,7 @@ _number = partial(click.option, metavar="N", show_default=True)
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 @options.html
-@click.option("--audit", is_flag=True, help="Trap every access, and trust no compiler. Slower.")
+@click.option("--audit", is_flag=True, help="Have the processor confirm the capture. Slower.")
 @_number(
     "--hang",
     metavar="SECONDS",
@@ -123,21 +147,20 @@ def command(
     images: Path,
     as_json: bool,
     html: Path | None,
-    jobs: int,
     **fields: Any,
 ) -> Exit:
-    """Find the crash-consistency bugs in a C program.
+    """Find the crash-consistency bugs in a program on persistent memory.
 
     Runs the program in a scratch folder, then runs its recovery on every image that a crash
     could have left. A recovery that aborts, exits with an error, dies or hangs is a bug.
-    Give sources and flags for the compiler, or a PROGRAM that `perdure cc` has built.
+    Give any dynamically linked PROGRAM, or sources in C, C++ or Rust with their flags.
 
     \b
         perdure crash store.c -DN=4 --run 'insert pool' --recover 'check pool'
     """
     warn = partial(click.echo, err=True)
     with check.built(program, compiler, warn) as executable, _progress() as on_progress:
-        settings = Settings(jobs=min(jobs, MAX_JOBS), on_progress=on_progress, **fields)
+        settings = Settings(on_progress=on_progress, **fields)
         _note_files_left_behind(settings)
         report = check.Check(executable, settings, images, warn).report(models)
     click.echo(documents.as_json(report) if as_json else text.render(report))

@@ -1,24 +1,15 @@
 """What binutils can say about a built program."""
 
+import os
 import re
 from collections.abc import Iterable
-from functools import cache
 from pathlib import Path
 
-from perdure import resources
 from perdure.crash.report import Frame
 from perdure.errors import BadInputError, Place
-from perdure.native.libraries import CRASH
 from perdure.tools import process
 
 _SECONDS = 600
-_FUNCTION = re.compile(r"^[0-9a-f]+ <(.+)>:$", re.MULTILINE)
-# Start-up code, the compiler's helpers, and the parts that it splits off a function.
-_NOT_THE_USERS = re.compile(
-    r"__.*|_start|_dl_.*|(de)?register_tm_clones|frame_dummy|at_?(quick_)?exit|pthread_atfork"
-    r"|.*\.cold(\.\d+)?|perdure_(pm|crash)_announce.*"
-)
-_SEARCH_PATH = re.compile(r"^ +R(?:UN)?PATH +(.*)$", re.MULTILINE)
 _SOURCE_LINE = re.compile(r"(.*):(\d+|\?)(?: \(discriminator \d+\))?")
 
 
@@ -26,36 +17,20 @@ def _ask(*command: str | Path, stdin: str = "") -> str:
     return process.output(command, timeout=_SECONDS, stdin=stdin, env={"LC_ALL": "C"})
 
 
-def check_instrumented(program: Path) -> None:
-    """Nothing would keep any other program away from the user's files."""
-    done = process.run(["objdump", "--private-headers", program.absolute()], timeout=_SECONDS)
-    if CRASH.binary not in done.stdout:
-        hint = "give C sources, or build with CC='perdure cc'"
-        raise BadInputError(
-            "this is not a program that `perdure cc` built", Place(str(program)), hint
-        )
-    for folder in ":".join(_SEARCH_PATH.findall(done.stdout)).split(":"):
-        if CRASH.digest_in(Path(folder)) not in (None, CRASH.digest(resources.ROOT)):
-            cause = "this program is linked to a crash runtime that was built from other sources"
-            raise BadInputError(cause, Place(str(program)), "build it again with `perdure cc`")
-
-
-@cache
-def wrapped_functions(runtime: Path) -> list[str]:
-    return re.findall(r" __wrap_(\w+)", _ask("nm", "--dynamic", "--defined-only", runtime))
-
-
-def has_foreign_code(module: Path) -> bool:
-    """Whether any function was linked in without being instrumented, or that cannot be told."""
-    listing = _ask("objdump", "--disassemble", "--section=.text", "--no-show-raw-insn", module)
-    _, *parts = _FUNCTION.split(listing)
-    names, bodies = parts[::2], parts[1::2]
-    is_stripped = "frame_dummy" not in names
-    return is_stripped or any(
-        "<__tsan_" not in body and "<__sanitizer_cov" not in body
-        for name, body in zip(names, bodies, strict=True)
-        if not _NOT_THE_USERS.fullmatch(name)
+def check_runnable(program: Path) -> None:
+    """The runtime gets into a program by way of the dynamic linker."""
+    done = process.run(
+        ["objdump", "--private-headers", program.absolute()], timeout=_SECONDS, env={"LC_ALL": "C"}
     )
+    if "elf64-x86-64" not in done.stdout or not os.access(program, os.X_OK):
+        hint = "give its sources, or the executable itself and not a script that starts it"
+        raise BadInputError("this is not an x86-64 executable", Place(str(program)), hint)
+    if " INTERP " not in done.stdout:
+        hint = "link it without -static"
+        raise BadInputError("the program is not dynamically linked", Place(str(program)), hint)
+    if sanitizer := re.search(r"NEEDED +(lib[atl]san)", done.stdout):
+        cause = f"the crash checker cannot be combined with {sanitizer[1]}"
+        raise BadInputError(cause, Place(str(program)))
 
 
 def _frame(function: str, place: str, module: Path) -> Frame:

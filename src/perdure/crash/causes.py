@@ -34,6 +34,8 @@ class _Group:
 
     def explains(self, other: Suspicion) -> bool:
         """Whether the other is the same store missing, or the same two stores apart."""
+        if "not in the transaction" in (self.blamed.cause, other.cause):
+            return self.blamed.cause == other.cause and other.absent in self.absent
         if (other.loss is None) and (self.blamed.loss is not None):
             return False
         is_reversed = other.present in self.absent and other.absent in self.present
@@ -43,12 +45,23 @@ class _Group:
         mine = self.blamed
         if (mine.cause, mine.absent.function) != (other.cause, other.absent.function):
             return False
-        return mine.present == other.present if mine.loss else self.failed_at == failed_at
+        if mine.loss or mine.cause == "not in the transaction":
+            return mine.present == other.present
+        return self.failed_at == failed_at
+
+
+def _are_one_store(one: protocol.Sighting, other: protocol.Sighting) -> bool:
+    """One instruction's pieces, or the stores of one call to memcpy() or its kin."""
+    is_copy = one.author == other.author == "primitive" and one.site == other.site
+    is_flushed = one.flush_time is not None and one.time < one.flush_time < other.time
+    return one.kind == "store" and (one.time == other.time or (is_copy and not is_flushed))
 
 
 def _cause(loss: protocol.Loss, model: Model) -> Cause:
     lost, survived = loss.lost, loss.survived
-    if lost.time == survived.time:
+    if lost.kind in ("names", "contents"):
+        return "missing sync"
+    if _are_one_store(lost, survived):
         return "torn store"
     if lost.thread != survived.thread:
         return "visible before durable"
@@ -60,7 +73,7 @@ def _sites(failure: protocol.Failure) -> Iterator[protocol.Site]:
     yield failure.site
     for crash in failure.crashes:
         pairs = [(loss.lost, loss.survived) for loss in crash.losses]
-        for pair in (*pairs, (crash.last, crash.next)):
+        for pair in (*pairs, (crash.last, crash.next, crash.unlogged)):
             for sighting in filter(None, pair):
                 yield from (sighting.site, sighting.read_site, sighting.flush_site)
 
@@ -78,6 +91,8 @@ def describe(failure: protocol.Failure, program: Program) -> report.Failure:
             how = "aborts"
         case "signal":
             how = f"dies of signal {failure.code} ({signal.strsignal(failure.code)})"
+        case "output":
+            how = "prints what no crash with every store in order gives"
         case _:
             how = f"{failure.how}s"
     output = protocol.readable(failure.output).rstrip()
@@ -94,6 +109,11 @@ class Diagnosis:
     def _suspicions(self, failure: protocol.Failure) -> list[Suspicion]:
         """The likeliest first: the loss that recovery met just before it failed."""
         crashes = list(enumerate(failure.crashes))[::-1]
+        for level, crash in crashes:
+            if crash.unlogged:
+                line = self._line(crash.unlogged.site)
+                loss = next((x for x in crash.losses if x.lost.site == crash.unlogged.site), None)
+                return [Suspicion("not in the transaction", line, line, level, loss)]
         if lost := [
             Suspicion(
                 _cause(loss, self._model),
@@ -105,6 +125,8 @@ class Diagnosis:
             return lost
         level, crash = next(((n, c) for n, c in crashes if c.next), crashes[0])
         absent, present = (self._line(s.site if s else ()) for s in (crash.next, crash.last))
+        if crash.last and crash.next and _are_one_store(crash.last, crash.next):
+            return [Suspicion("torn store", absent, present, level, None)]
         return [Suspicion("unrecoverable state", absent, present, level, None)]
 
     def _groups(self, witnesses: Iterable[Witness]) -> list[_Group]:
@@ -137,7 +159,7 @@ class Diagnosis:
         )
         is_known = sighting.kind != "store" or not sighting.bytes & ~sighting.known
         return report.Store(
-            sighting.kind,
+            "files" if sighting.kind == "names" or sighting.kind == "contents" else sighting.kind,
             self._program.stack(sighting.site),
             sighting.thread,
             self._program.stack(sighting.read_site),
@@ -168,22 +190,36 @@ class Diagnosis:
 
     def _advise(self, blamed: Suspicion) -> tuple[str, str]:
         """A summary and a fix."""
+        if blamed.cause == "not in the transaction":
+            return (
+                f"the store at {blamed.absent} is in a transaction that does not log it, so it is "
+                "neither undone nor made durable",
+                f"add the range to the transaction before the store at {blamed.absent}, with "
+                "TX_ADD or pmemobj_tx_add_range()",
+            )
+        if blamed.cause == "torn store":
+            return (
+                f"the store at {blamed.absent} is not atomic, and survives in part",
+                "write the value elsewhere, persist it, then switch to it with an 8-byte store",
+            )
         if blamed.loss is None:
             return self._advise_on_state(blamed)
         lost, survived = blamed.loss.lost, blamed.loss.survived
         later = {
             "store": f"the store at {blamed.present}",
             "acknowledgement": f"the acknowledgement at {blamed.present}",
-            "files": "a change to the program's files",
+            "names": "a change to the program's files",
+            "contents": "a change to the program's files",
         }[survived.kind]
         summary = f"the store at {blamed.absent} can be lost after {later} has taken effect"
         fence = "an ofence" if survived.kind == "store" else "a dfence"
         match blamed.cause, self._model:
-            case "torn store", _:
-                summary = f"the store at {blamed.absent} is wider than a word, and survives in part"
-                fix = (
-                    "write the value elsewhere, persist it, then switch to it with an 8-byte store"
-                )
+            case "missing sync", _:
+                name = _pool_name(protocol.readable(lost.pool or "a file"))
+                what = f"the write to {name}" if lost.kind == "contents" else "the change of names"
+                summary = summary.replace("the store", what, 1)
+                synced = name if lost.kind == "contents" else "the folder"
+                fix = f"call fsync() on {synced} after {blamed.absent}, and before {later}"
             case "visible before durable", "px86":
                 fix = (
                     f"thread {lost.thread} should flush and fence it before other threads can see "
@@ -196,6 +232,8 @@ class Diagnosis:
                 )
             case "missing flush", _:
                 fix = f"flush what {blamed.absent} stores, then fence, before {later}"
+            case _, "px86" if lost.is_streamed:
+                fix = f"put a fence between the non-temporal store at {blamed.absent} and {later}"
             case _, "px86":
                 fix = f"put a fence between the flush at {self._line(lost.flush_site)} and {later}"
             case _:
@@ -216,6 +254,16 @@ class Diagnosis:
             describe(failure, self._program),
             tuple(sorted(others, key=lambda frame: (frame.file, frame.line))),
             group.images,
+        )
+
+    def outputs(self, witnesses: list[Witness]) -> tuple[report.OddOutput, ...]:
+        self._program.look_up(site for each in witnesses for site in _sites(each.failure))
+        return tuple(
+            report.OddOutput(
+                describe(each.failure, self._program).output,
+                *self._advise(self._suspicions(each.failure)[0]),
+            )
+            for each in witnesses
         )
 
     def bugs(self, witnesses: Iterable[Witness]) -> list[tuple[report.Bug, Witness]]:

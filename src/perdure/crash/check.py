@@ -3,31 +3,37 @@
 import contextlib
 import shlex
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import msgspec
 
-from perdure.crash import binary, causes, confinement, protocol, replay
-from perdure.crash.compiler import SOURCE_SUFFIXES, Compiler
+from perdure import resources
+from perdure.crash import binary, causes, confinement, protocol, replay, runtime
+from perdure.crash.compiler import SOURCE_SUFFIXES, build
 from perdure.crash.hints import hints
 from perdure.crash.program import Program
 from perdure.crash.report import Bug, Coverage, Model, Report, Result, Verdict
 from perdure.crash.search import Findings, Search, Witness
-from perdure.crash.server import GaveUpError, Request, Worker, copy
+from perdure.crash.server import GaveUpError, Worker, copy
 from perdure.crash.settings import Settings
 from perdure.errors import BadInputError, NoAnswerError, Place
+from perdure.native.libraries import CRASH
 from perdure.report.english import counted
 from perdure.tools import process
 
 Warn = Callable[[str], None]
 
 _INPUT_SUFFIXES = (*SOURCE_SUFFIXES, ".o", ".a")
+_LISTED_OUTPUTS = 100
 
 
 @contextlib.contextmanager
-def built(arguments: Sequence[str], compiler: str | None, warn: Warn) -> Iterator[Program]:
-    """`arguments` are a compiler's, or just the name of a program that `perdure cc` built."""
+def built(
+    arguments: Sequence[str], compiler: str | None, warn: Warn, root: Path = resources.ROOT
+) -> Iterator[Program]:
+    """`arguments` are a compiler's, or just a program's name. `root` has the runtime's sources."""
     inputs = [Path(word) for word in arguments if word.endswith(_INPUT_SUFFIXES) and word[0] != "-"]
     for path in inputs or [Path(word) for word in arguments[:1] if len(arguments) == 1]:
         if not path.is_file():
@@ -35,14 +41,15 @@ def built(arguments: Sequence[str], compiler: str | None, warn: Warn) -> Iterato
     if not inputs:
         if len(arguments) > 1:
             hint = "quote the arguments of --run and --recover; a built program takes no flags"
-            raise BadInputError(f"there is no C source in `{shlex.join(arguments)}`", hint=hint)
-        binary.check_instrumented(Path(arguments[0]))
-        yield Program(Path(arguments[0]), arguments[0], is_temporary=False)
+            raise BadInputError(f"there is no source file in `{shlex.join(arguments)}`", hint=hint)
+        binary.check_runnable(Path(arguments[0]))
+        yield Program(Path(arguments[0]), arguments[0], False, runtime.library(CRASH, root))
         return
     with process.scratch() as folder:
-        if warnings := Compiler.find(compiler).build(arguments, folder / inputs[0].stem):
+        if warnings := build(compiler, arguments, path := folder / inputs[0].stem):
             warn(warnings.rstrip())
-        yield Program(folder / inputs[0].stem, str(inputs[0]), is_temporary=True)
+        binary.check_runnable(path)
+        yield Program(path, str(inputs[0]), True, runtime.library(CRASH, root))
 
 
 def _plant(seed: Path, program: Program, settings: Settings) -> None:
@@ -54,8 +61,9 @@ def _plant(seed: Path, program: Program, settings: Settings) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         copy(source, target)
     if settings.setup is not None:
-        command = [*confinement.prefix(seed), str(program.path), *settings.setup]
-        done = process.run(command, timeout=settings.timeout, cwd=seed, env=program.environment())
+        command = runtime.command(program, settings, seed, settings.setup)
+        environment = runtime.environment(program, settings, None)
+        done = process.run(command, timeout=settings.timeout, cwd=seed, env=environment)
         if done.returncode != 0:
             cause = f"the set-up fails with status {done.returncode}\n{done.stdout}{done.stderr}"
             raise BadInputError(cause.rstrip())
@@ -89,15 +97,38 @@ def _why_incomplete(findings: Findings, program: Program) -> str | None:
     return None
 
 
+def _progress(findings: Findings, program: Program) -> str | None:
+    """How far a search that reached a limit had got."""
+    if not findings.limit:
+        return None
+    if not findings.recoveries:
+        return f"the first {'recovery' if findings.schedules else 'run'} had not ended"
+    parts = []
+    choices, site = findings.busiest_read
+    if choices > 1 and (stack := program.stack(site)):
+        parts.append(
+            f"the read at {stack[0]} multiplies the cases, with {choices} choices in one recovery"
+        )
+    if findings.lost is not None:
+        lost = counted(findings.lost, "lost word")
+        parts.append(f"all images with up to {lost} were checked, as by `--lost {findings.lost}`")
+    return "; ".join(parts) or None
+
+
 def _summary(findings: Findings, settings: Settings, is_complete: bool) -> str:
     parts = [counted(findings.recoveries, "recovery", "recoveries")]
     if is_complete:
-        parts[0] = f"checked up to {counted(settings.crashes, 'crash', 'crashes')}, in {parts[0]}"
+        bounds = counted(settings.crashes, "crash", "crashes")
+        if settings.lost is not None:
+            bounds += f" and {counted(settings.lost, 'lost word')}"
+        parts[0] = f"checked up to {bounds}, in {parts[0]}"
     if findings.threads > 1:
         parts.append(f"{counted(findings.schedules, 'schedule')} of {findings.threads} threads")
     if findings.threads > 1 and findings.preemptions is not None:
         bound = counted(findings.preemptions, "preemption")
-        parts.append(f"all those with up to {bound} were checked, without store buffering")
+        parts.append(f"all those with up to {bound} were checked")
+    if findings.has_other_files:
+        parts.append("names, and each ordinary file's writes, were taken to persist in order")
     return "; ".join(parts)
 
 
@@ -115,8 +146,8 @@ class Check:
         folder = self._images / f"{self._program.path.name}-{name}"
         path = witness.failure.choices()
         try:
-            image = worker.save(Request("save", witness.trace, self._settings.preemptions, path))
-            command = replay.save(image, folder, self._program, self._settings.recover)
+            image = worker.save(replace(witness.request, verb="save", path=path))
+            command = replay.save(image, folder, self._program, self._settings)
         except (OSError, NoAnswerError, GaveUpError) as error:
             self._warn(f"{folder}: warning: the image was not saved: {error}")
             return bug
@@ -131,7 +162,8 @@ class Check:
             findings = Search(new_worker, settings, base).run()
             if findings.without_crash:
                 raise _failure_without_crash(findings.without_crash, program)
-            found = causes.Diagnosis(program, model).bugs(findings.witnesses.values())
+            odd = findings.odd_outputs() if settings.same_output else []
+            found = causes.Diagnosis(program, model).bugs([*findings.witnesses.values(), *odd])
             with new_worker(base / "saver") as worker:
                 return findings, [
                     self._saved(bug, witness, worker, f"{model}-{number}")
@@ -144,11 +176,18 @@ class Check:
         coverage = Coverage(
             *(findings.recoveries, findings.reads, findings.schedules, findings.threads),
             findings.preemptions if findings.threads > 1 else None,
+            findings.lost if stopped else self._settings.lost,
         )
         # A flush of the wrong address looks redundant, so hints help with bugs too.
         advice = () if findings.gave_up else hints(findings.tallies, self._program, model)
         summary = _summary(findings, self._settings, is_complete=not stopped)
-        return Result(model, verdict, summary, stopped, coverage, tuple(bugs), advice)
+        odd = [] if self._settings.same_output else findings.odd_outputs()
+        return Result(
+            *(model, verdict, summary, stopped, coverage, tuple(bugs), advice),
+            progress=_progress(findings, self._program),
+            odd_outputs=causes.Diagnosis(self._program, model).outputs(odd[:_LISTED_OUTPUTS]),
+            odd_output_count=len(odd),
+        )
 
     def report(self, models: Sequence[Model] = ()) -> Report:
         """By default px86, and tso-bep too if the program includes <perdure/pm.h>."""

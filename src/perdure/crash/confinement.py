@@ -17,9 +17,17 @@ def _launcher() -> Path:
     return CONFINE.built() / CONFINE.binary
 
 
-def prefix(folder: Path, *, name: str | None = None, debugs: bool = False) -> list[str]:
+def prefix(
+    folder: Path,
+    preloaded: Path | None = None,
+    *,
+    name: str | None = None,
+    debugs: bool = False,
+    fixes_addresses: bool = False,
+) -> list[str]:
     """Goes before a command, which can then change files only in `folder`. `name` is argv[0]."""
     options = [f"-w{path}" for path in _FOR_DEBUGGERS if debugs] + (["-a", name] if name else [])
+    options += ["-p", str(preloaded)] * bool(preloaded) + ["-s"] * fixes_addresses
     return [str(_launcher()), *options, str(folder)]
 
 

@@ -42,4 +42,7 @@ def hints(tallies: Collection[protocol.Tally], program: Program, model: Model) -
         for kind in uses
         for stack in _idle(uses[kind])
     }
+    # The fence in a needless pmem_persist() goes with its flush.
+    flushes = {hint.at for hint in found if hint.kind == "flush"}
+    found = {hint for hint in found if hint.kind == "flush" or hint.at not in flushes}
     return tuple(sorted(found, key=lambda h: ([(f.file, f.line) for f in h.at], h.kind)))

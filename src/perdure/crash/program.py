@@ -1,37 +1,35 @@
 """A built program, and the source lines behind its addresses."""
 
 import os
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
 
 from perdure.crash import binary, protocol
 from perdure.crash.report import Frame, Stack
 
-_SYSTEM_FOLDERS = ("/usr/include/", "/usr/lib/")
+# Code from these is inlined into a program, but is not its own.
+_NOT_THE_USERS = re.compile(r"/usr/(local/)?include/|/usr/lib/|/rustc/|/usr/src/rust|.*/perdure/pm\.h$")
 
 
 class Program:
-    def __init__(self, path: Path, name: str, is_temporary: bool) -> None:
+    """`runtime` is the library that is preloaded into it."""
+
+    def __init__(self, path: Path, name: str, is_temporary: bool, runtime: Path) -> None:
         self.path = path.absolute()
         self.name = name
         self.is_temporary = is_temporary
-        self._modules: list[Path] = []
-        self._has_foreign_code: bool | None = None
+        self.runtime = runtime
+        self._modules = {0: self.path}
         self._frames: dict[int, list[Frame]] = {}
 
     def environment(self) -> dict[str, str]:
-        """With this, the runtime keeps the program's changes inside its current folder."""
-        return {"PERDURE_ORIGIN": str(Path.cwd()), "PMEM_IS_PMEM_FORCE": "1"}
+        """PMDK is told that it has persistent memory, whose caches a crash would lose."""
+        return {"PERDURE_ORIGIN": str(Path.cwd()), "PMEM_IS_PMEM_FORCE": "1", "PMEM_NO_FLUSH": "0"}
 
-    def meet(self, modules: Sequence[protocol.Module]) -> bool:
-        """Takes in a server's list of modules, and says whether they hold foreign code."""
-        if self._has_foreign_code is None:
-            paths = [self.path, *(Path(os.fsdecode(protocol.raw(m.path))) for m in modules[1:])]
-            own = [path for path, m in zip(paths, modules, strict=True) if m.is_instrumented]
-            self._modules = paths
-            self._has_foreign_code = any(map(binary.has_foreign_code, {self.path, *own}))
-        return self._has_foreign_code
+    def meet(self, module: protocol.Module) -> None:
+        self._modules.setdefault(module.number, Path(os.fsdecode(protocol.raw(module.path))))
 
     def look_up(self, sites: Iterable[protocol.Site]) -> None:
         """Saves time, if done for many sites at once before `stack`."""
@@ -45,5 +43,9 @@ class Program:
 
     def stack(self, site: protocol.Site) -> Stack:
         self.look_up([site])
-        frames = (frame for address in site for frame in self._frames[address])
-        return tuple(frame for frame in frames if not frame.file.startswith(_SYSTEM_FOLDERS))
+        frames = [frame for address in site for frame in self._frames[address]]
+        own = [frame for frame in frames if not _NOT_THE_USERS.match(frame.file)]
+        # Start-up code has no lines, and says nothing.
+        while own[1:] and own[-1].function == "_start":
+            own.pop()
+        return tuple(own)

@@ -1,16 +1,16 @@
-"""What a server says, a line of JSON each. refimpl/crash/reply.c writes it."""
+"""What a server says, a line of JSON each. refimpl/crash/server/reply.c writes it."""
 
 from typing import Literal, NamedTuple
 
 import msgspec
 
-#: Return addresses, innermost first. See refimpl/crash/sites.h.
+#: Return addresses, innermost first. See refimpl/crash/event/site.h.
 Site = tuple[int, ...]
 MODULE_SHIFT = 40
 
 
 class Choice(NamedTuple):
-    """See refimpl/crash/path.h."""
+    """See refimpl/crash/search/path.h."""
 
     span: int
     pick: int
@@ -38,19 +38,17 @@ class _Reply(msgspec.Struct, frozen=True, tag=True):
     pass
 
 
-class Module(_Part, frozen=True):
+class Module(_Reply, frozen=True):
+    """The program or a library, told before any site that is in it."""
+
+    number: int
     path: str
-    is_instrumented: bool
-
-
-class Hello(_Reply, frozen=True):
-    modules: tuple[Module, ...]
 
 
 class Sighting(_Part, frozen=True):
     """A store, and the read that found it kept or lost."""
 
-    kind: Literal["store", "acknowledgement", "files"]
+    kind: Literal["store", "acknowledgement", "names", "contents"]
     time: int
     thread: int
     word: int
@@ -59,8 +57,10 @@ class Sighting(_Part, frozen=True):
     stored: int
     seen: int
     site: Site
+    author: Literal["program", "primitive", "library"]
+    is_streamed: bool
     read_site: Site
-    pool: str | None = None
+    pool: str | None = None  # or the file, for contents
     flush_time: int | None = None
     flush_site: Site = ()
 
@@ -74,13 +74,17 @@ class Crash(_Part, frozen=True):
     losses: tuple[Loss, ...]  # the one that recovery met last comes first
     last: Sighting | None = None
     next: Sighting | None = None
+    unlogged: Sighting | None = None  # by the transaction that it was made in
 
 
 class Failure(_Reply, frozen=True):
-    how: Literal["hang", "deadlock", "signal", "exit"]
+    """Or, for "output", a recovery that passed on an image that had lost something."""
+
+    how: Literal["hang", "deadlock", "signal", "exit", "output"]
     code: int
     site: Site
     output: str
+    digest: int  # of the whole output
     path: msgspec.Raw  # most are never needed
     crashes: tuple[Crash, ...]
 
@@ -89,7 +93,16 @@ class Failure(_Reply, frozen=True):
 
 
 class Output(_Reply, frozen=True):
-    text: str
+    digest: int
+    is_in_order: bool  # nothing was lost for it
+    text: str  # empty unless outputs are collected
+
+
+class Deferred(_Reply, frozen=True):
+    """A subtree whose images lose more than the request allowed."""
+
+    losses: int
+    path: Choices
 
 
 class Tally(_Part, frozen=True):
@@ -103,6 +116,7 @@ class Tally(_Part, frozen=True):
 class Recorded(_Reply, frozen=True):
     has_trace: bool
     uses_pm_h: bool
+    has_other_files: bool
     tallies: tuple[Tally, ...]
 
 
@@ -111,7 +125,10 @@ class Done(_Reply, frozen=True):
     reads: int
     pools_mapped: int
     threads: int
+    races: tuple[int, ...]  # the instructions that were not known to race
     path: Choices | None = None  # where to go on from
+    busiest_read: Site = ()  # at which that path has most choices
+    choices: int = 0
 
 
 class NoAnswer(_Reply, frozen=True):
@@ -119,5 +136,5 @@ class NoAnswer(_Reply, frozen=True):
     site: Site
 
 
-Reply = Hello | Failure | Output | Recorded | Done | NoAnswer
+Reply = Module | Failure | Output | Deferred | Recorded | Done | NoAnswer
 decode = msgspec.json.Decoder(Reply).decode

@@ -2,12 +2,13 @@
 
 import shlex
 import shutil
-from collections.abc import Sequence
 from pathlib import Path
 
-from perdure.crash import confinement
+from perdure.crash import confinement, runtime
 from perdure.crash.program import Program
 from perdure.crash.server import copy
+from perdure.crash.settings import Settings
+from perdure.native.libraries import REPLAY
 
 _SCRIPT = """\
 #!/bin/sh
@@ -19,12 +20,13 @@ rm -rf work
 cp -a image work
 cd work
 export {environment}
+export PERDURE_ACKNOWLEDGED="$(cat .acknowledged)"
 export PERDURE_TMPDIR="$TMPDIR" TMPDIR="$PWD"
 exec {confined} "$@" {command}
 """
 
 
-def save(image: Path, folder: Path, program: Program, recover: Sequence[str]) -> str:
+def save(image: Path, folder: Path, program: Program, settings: Settings) -> str:
     """Replaces an earlier bug in the folder, and nothing else. Returns the command for gdb."""
     script = folder / "replay"
     if script.is_file() and (folder / "image").is_dir():
@@ -36,9 +38,14 @@ def save(image: Path, folder: Path, program: Program, recover: Sequence[str]) ->
         (folder / "bin").mkdir()
         shutil.copy(program.path, folder / "bin")
         executable = f"../bin/{program.path.name}"
-    environment = shlex.join(f"{name}={value}" for name, value in program.environment().items())
-    confined = shlex.join(confinement.prefix(Path(), debugs=True))
-    command = shlex.join([executable, *recover])
+    variables = {**program.environment(), "PERDURE_REPLAY": executable}
+    environment = shlex.join(f"{name}={value}" for name, value in variables.items())
+    confined = shlex.join(
+        confinement.prefix(
+            Path(), runtime.library(REPLAY), debugs=True, fixes_addresses=settings.persistent_malloc
+        )
+    )
+    command = shlex.join([executable, *settings.recover])
     text = _SCRIPT.format(environment=environment, confined=confined, command=command)
     script.write_text(text, errors="surrogateescape")
     script.chmod(0o755)

@@ -16,6 +16,8 @@ Cause = Literal[
     "visible before durable",
     "torn store",
     "unrecoverable state",
+    "missing sync",
+    "not in the transaction",
 ]
 
 
@@ -91,6 +93,15 @@ class Coverage(_Data, frozen=True):
     schedules: int
     threads: int
     preemptions: int | None  # the bound up to which the search is complete, if there is one
+    lost: int | None = None  # the same for the words that an image has lost
+
+
+class OddOutput(_Data, frozen=True):
+    """What recovery can print, though no crash with every store in order makes it do so."""
+
+    output: str  # its end, if it is long
+    summary: str
+    fix: str
 
 
 class Result(_Data, frozen=True):
@@ -101,6 +112,9 @@ class Result(_Data, frozen=True):
     coverage: Coverage
     bugs: tuple[Bug, ...]
     hints: tuple[Hint, ...]
+    progress: str | None = None  # how far a search that reached a limit had got
+    odd_outputs: tuple[OddOutput, ...] = ()  # the first hundred; with --same-output they are bugs
+    odd_output_count: int = 0
 
 
 class Report(_Data, frozen=True):

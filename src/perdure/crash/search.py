@@ -17,12 +17,16 @@ from queue import LifoQueue
 
 from perdure.crash import protocol
 from perdure.crash.protocol import Choice, Choices
+from perdure.crash.runtime import NO_BOUND
 from perdure.crash.server import Answer, GaveUpError, Request, Worker
 from perdure.crash.settings import Settings
 
 _IN_FLIGHT = 128  # requests
 _LEAVES = 32  # in one request
 _SHARES = 4  # into which the rest of a request is split
+_SORTED_LOSSES = 3  # images that lose fewer words are searched first, in order of how many
+
+Submit = Callable[[Request], Future[Answer]]
 
 
 @dataclass
@@ -30,7 +34,7 @@ class Witness:
     """A failure, and how many others were just like it."""
 
     failure: protocol.Failure
-    trace: str
+    request: Request
     images: int = 1
 
 
@@ -39,11 +43,16 @@ class Findings:
     witnesses: dict[object, Witness] = field(default_factory=dict)
     tallies: set[protocol.Tally] = field(default_factory=set)
     outputs: list[str] = field(default_factory=list)
+    in_order: set[int] = field(default_factory=set)  # the digests of outputs with nothing lost
+    after_loss: dict[int, Witness] = field(default_factory=dict)  # other outputs, by digest
     without_crash: protocol.Failure | None = None  # of the run, or of recovery on all that it left
     gave_up: protocol.NoAnswer | None = None
     limit: str | None = None  # which was reached
     preemptions: int | None = None  # the bound up to which the search is complete
+    lost: int | None = None  # with one thread, the losses up to which it is complete
+    busiest_read: tuple[int, protocol.Site] = (0, ())  # the most choices that one run had at a read
     uses_pm_h: bool = False
+    has_other_files: bool = False
     run_maps_pool: bool = False
     failures: int = 0
     recoveries: int = 0
@@ -54,6 +63,12 @@ class Findings:
     @property
     def is_cut_short(self) -> bool:
         return bool(self.without_crash or self.gave_up or self.limit)
+
+    def odd_outputs(self) -> list[Witness]:
+        """Those that no crash with every store in order gives, once all of those are known."""
+        if self.is_cut_short and self.lost is None:
+            return []
+        return [each for digest, each in self.after_loss.items() if digest not in self.in_order]
 
 
 def split(path: Choices) -> list[Choices]:
@@ -80,7 +95,10 @@ def _shape(failure: protocol.Failure) -> object:
         return lost.site, survived.site, relation
 
     return failure.site, *(
-        (tuple(map(of_loss, crash.losses)), *(s and s.site for s in (crash.last, crash.next)))
+        (
+            tuple(map(of_loss, crash.losses)),
+            *(s and s.site for s in (crash.last, crash.next, crash.unlogged)),
+        )
         for crash in failure.crashes
     )
 
@@ -94,12 +112,15 @@ class Search:
         self._new_worker, self._settings, self._base = new_worker, settings, base
         self._findings = Findings()
         self._waiting: list[Request] = []
+        self._deferred: list[list[Request]] = [[] for _ in range(_SORTED_LOSSES + 1)]
+        self._races: set[int] = set()
+        self._recoveries_race = False  # at instructions that were not known to
         self._users = Counter[str]()  # the requests and witnesses that need each trace
         self._digests: set[bytes] = set()
         self._names = (f"trace-{number}" for number in count())
 
     @contextlib.contextmanager
-    def _cores(self) -> Iterator[Callable[[Request], Future[Answer]]]:
+    def _cores(self) -> Iterator[Submit]:
         jobs = self._settings.jobs
         workers = [self._new_worker(self._base / f"worker-{number}") for number in range(jobs)]
         idle = LifoQueue[Worker]()
@@ -129,6 +150,12 @@ class Search:
         self._users[request.trace] += 1
         self._waiting.append(request)
 
+    def _defer(self, request: Request, deferred: protocol.Deferred) -> None:
+        turn = min(deferred.losses, _SORTED_LOSSES)
+        losses = turn if turn < _SORTED_LOSSES else NO_BOUND
+        self._users[request.trace] += 1
+        self._deferred[turn].append(replace(request, path=deferred.path, losses=losses))
+
     def _release(self, trace: str) -> None:
         self._users[trace] -= 1
         if not self._users[trace]:
@@ -142,14 +169,24 @@ class Search:
             return
         findings.schedules += 1
         findings.uses_pm_h |= answer.recorded.uses_pm_h
+        findings.has_other_files |= answer.recorded.has_other_files
         findings.run_maps_pool |= answer.done.pools_mapped > 0
         # Most schedules differ in nothing that a crash could show.
         if answer.recorded.has_trace and answer.digest not in self._digests:
             self._digests.add(answer.digest)
             findings.tallies.update(answer.recorded.tallies)
-            self._add(Request("recover", request.trace, self._settings.preemptions, (), _LEAVES))
+            # Schedules with preemptions are too many to keep while their losses wait.
+            losses = NO_BOUND if request.preemptions else 0
+            bound = self._settings.preemptions
+            self._add(Request("recover", request.trace, bound, request.races, losses=losses))
 
-    def _take_failure(self, failure: protocol.Failure, trace: str) -> None:
+    def _take_output(self, story: protocol.Failure, request: Request) -> None:
+        findings = self._findings
+        if story.digest not in findings.in_order and story.digest not in findings.after_loss:
+            findings.after_loss[story.digest] = Witness(story, request)
+            self._users[request.trace] += 1
+
+    def _take_failure(self, failure: protocol.Failure, request: Request) -> None:
         findings = self._findings
         # The very first image is the one that the whole run leaves.
         is_early = not findings.recoveries and not findings.failures and len(failure.crashes) == 1
@@ -159,8 +196,8 @@ class Search:
         if witness := findings.witnesses.get(shape := _shape(failure)):
             witness.images += 1
         else:
-            findings.witnesses[shape] = Witness(failure, trace)
-            self._users[trace] += 1
+            findings.witnesses[shape] = Witness(failure, request)
+            self._users[request.trace] += 1
         if failure.how == "hang":
             findings.limit = "a recovery hung, and each hang takes long to tell"
         elif findings.failures >= self._settings.max_failures:
@@ -170,21 +207,30 @@ class Search:
         findings, done = self._findings, answer.done
         if done.path is not None:
             for path in split(done.path) if is_short_of_work else [done.path]:
-                self._add(replace(request, path=path))
+                # The first answers come soon, even if each recovery is slow.
+                self._add(replace(request, path=path, leaves=min(2 * request.leaves, _LEAVES)))
+        for deferred in answer.deferred:
+            self._defer(request, deferred)
+        findings.in_order.update(each.digest for each in answer.outputs if each.is_in_order)
         if request.verb == "run":
             self._take_run(request, answer)
         else:
             for failure in answer.failures:
-                self._take_failure(failure, request.trace)
+                take = self._take_output if failure.how == "output" else self._take_failure
+                take(failure, request)
+            self._recoveries_race |= bool(done.races)
+        self._races.update(done.races)
+        findings.busiest_read = max(findings.busiest_read, (done.choices, done.busiest_read))
         findings.recoveries += done.recoveries
         findings.reads += done.reads
         findings.threads = max(findings.threads, done.threads)
-        findings.outputs += answer.outputs
+        if self._settings.collects_outputs:
+            findings.outputs += (protocol.readable(each.text) for each in answer.outputs)
         self._release(request.trace)
         if self._settings.on_progress:
             self._settings.on_progress(findings.recoveries, findings.failures)
 
-    def _drain(self, submit: Callable[[Request], Future[Answer]], deadline: float) -> None:
+    def _drain(self, submit: Submit, deadline: float) -> None:
         findings, most = self._findings, self._settings.max_recoveries
         flying = deque[tuple[Request, Future[Answer]]]()
         while (flying or self._waiting) and not findings.is_cut_short:
@@ -205,20 +251,39 @@ class Search:
             except GaveUpError as error:
                 findings.gave_up = error.reply
 
+    def _search(self, submit: Submit, deadline: float, bound: int) -> None:
+        """Searches the schedules with up to `bound` preemptions, at the races known so far."""
+        findings = self._findings
+        findings.schedules = 0  # these include those with fewer
+        self._add(Request("run", "", bound, tuple(sorted(self._races))))
+        for losses, deferred in enumerate(self._deferred):
+            self._waiting += reversed(deferred)
+            deferred.clear()
+            self._drain(submit, deadline)
+            if findings.is_cut_short:
+                return
+            if findings.threads == 1 and losses < _SORTED_LOSSES:
+                findings.lost = losses
+
     def run(self) -> Findings:
         """Schedules with fewer preemptions come first, so witnesses are simple."""
-        findings = self._findings
+        findings, most = self._findings, self._settings.preemptions
         deadline = time.monotonic() + self._settings.timeout
+        bound = fewer = 0
         with self._cores() as submit:
-            for bound in range(self._settings.preemptions + 1):
-                fewer, findings.schedules = findings.schedules, 0  # these include the others
-                self._add(Request("run", "", bound))
-                self._drain(submit, deadline)
+            while findings.preemptions != most:
+                known = len(self._races)
+                self._search(submit, deadline, bound)
                 if findings.is_cut_short:
                     break
-                findings.preemptions = bound
                 is_one_thread = not any(self._digests)
-                if is_one_thread or findings.schedules == fewer:
-                    findings.preemptions = self._settings.preemptions
-                    break
+                if self._recoveries_race:
+                    self._digests.clear()
+                # With no preemption to spend, new races change nothing in the first runs.
+                if len(self._races) > known and (bound > 0 or self._recoveries_race):
+                    fewer, self._recoveries_race = 0, False
+                    continue
+                is_all = is_one_thread or findings.schedules == fewer
+                findings.preemptions = most if is_all else bound
+                bound, fewer = bound + 1, findings.schedules
         return findings

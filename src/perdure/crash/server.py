@@ -1,4 +1,4 @@
-"""The program's processes, which fork a child for each run. See refimpl/crash/server.c."""
+"""The program's processes, which fork a child for each run. See refimpl/crash/server."""
 
 import contextlib
 import hashlib
@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from perdure.crash import confinement, protocol
+from perdure.crash import protocol, runtime
 from perdure.crash.program import Program
 from perdure.crash.report import Model
 from perdure.crash.settings import Settings
@@ -21,8 +21,6 @@ from perdure.tools import process
 Verb = Literal["run", "recover", "save"]
 
 _CHUNK = 1 << 16
-# Symbols are bound once, not in every run.
-_SERVER_ENVIRONMENT = {"PERDURE_SERVER": "1", "LD_BIND_NOW": "1"}
 
 
 class GaveUpError(Exception):
@@ -37,19 +35,23 @@ class Request:
     verb: Verb
     trace: str  # the folder in which a first run is recorded
     preemptions: int
+    races: tuple[int, ...] = ()  # the instructions at which threads are preempted
     path: protocol.Choices = ()
     leaves: int = 1
+    losses: int = runtime.NO_BOUND  # images that lose more words are handed back
 
     def __str__(self) -> str:
-        path = " ".join(f"{choice.span} {choice.pick} {choice.end}" for choice in self.path)
-        return f"{self.verb} {self.trace} {self.preemptions} {self.leaves} {len(self.path)} {path}"
+        path = (f"{choice.span} {choice.pick} {choice.end}" for choice in self.path)
+        numbers = (self.preemptions, self.leaves, self.losses, len(self.races), *self.races)
+        return " ".join((self.verb, self.trace, *map(str, numbers), str(len(self.path)), *path))
 
 
 @dataclass
 class Answer:
     done: protocol.Done
     failures: list[protocol.Failure] = field(default_factory=list)
-    outputs: list[str] = field(default_factory=list)
+    outputs: list[protocol.Output] = field(default_factory=list)
+    deferred: list[protocol.Deferred] = field(default_factory=list)
     recorded: protocol.Recorded | None = None
     digest: bytes = b""  # of a recorded run
 
@@ -78,9 +80,9 @@ def _digest(folder: Path) -> bytes:
 
 
 class _Server:
-    def __init__(self, child: subprocess.Popen[bytes], folder: Path) -> None:
+    def __init__(self, child: subprocess.Popen[bytes], folder: Path, program: Program) -> None:
         assert child.stdin and child.stdout and child.stderr
-        self.child, self.folder = child, folder
+        self.child, self.folder, self._program = child, folder, program
         self._last_words = b""
         self._input, self._output, self._errors = child.stdin, child.stdout, child.stderr
 
@@ -100,6 +102,8 @@ class _Server:
         if isinstance(reply, protocol.NoAnswer):
             self._last_words = line
             raise GaveUpError(reply)
+        if isinstance(reply, protocol.Module):
+            self._program.meet(reply)
         return reply
 
     def ask(self, request: Request) -> Answer:
@@ -110,7 +114,8 @@ class _Server:
         return Answer(
             reply,
             [each for each in replies if isinstance(each, protocol.Failure)],
-            [protocol.readable(each.text) for each in replies if isinstance(each, protocol.Output)],
+            [each for each in replies if isinstance(each, protocol.Output)],
+            [each for each in replies if isinstance(each, protocol.Deferred)],
             next((each for each in replies if isinstance(each, protocol.Recorded)), None),
         )
 
@@ -131,24 +136,17 @@ class Worker(contextlib.ExitStack):
         settings = self._settings
         folder = self._folder.with_name(f"{self._folder.name}-{role}")
         (folder / "scratch").mkdir(parents=True)
-        # What the program prints must not depend on where it was built.
-        confined = confinement.prefix(folder.parent, name=self._program.path.name)
+        arguments = settings.run if role == "run" else settings.recover
         child = process.started(
-            [*confined, self._program.path, *(settings.run if role == "run" else settings.recover)],
+            runtime.command(self._program, settings, folder.parent, arguments),
             cwd=folder / "scratch",
-            env={**os.environ, **self._program.environment(), **_SERVER_ENVIRONMENT},
+            env={**os.environ, **runtime.environment(self._program, settings, self._model)},
             **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE),
         )
-        server = self._servers[role] = _Server(self.enter_context(child), folder)
+        server = self._servers[role] = _Server(self.enter_context(child), folder, self._program)
         if self._is_killed:
             self.kill()
-        hello = server.receive()
-        assert isinstance(hello, protocol.Hello)
-        numbers = (
-            *(self._model == "tso-bep", settings.crashes, settings.hang, settings.audit),
-            *(self._program.meet(hello.modules), settings.collects_outputs),
-        )
-        server.send(" ".join(str(int(number)) for number in numbers))
+        server.receive()  # until then, it is making sure that its folder is empty
         return server
 
     def _server(self, role: str) -> _Server:

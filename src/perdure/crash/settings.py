@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 MAX_CRASHES = 8
-MAX_JOBS = 48  # each takes two of the 128 inotify instances that Linux gives a user
 
 
 @dataclass(frozen=True)
@@ -16,6 +15,9 @@ class Settings:
     copies: tuple[Path, ...] = ()
     crashes: int = 1
     preemptions: int = 2
+    lost: int | None = None  # the most words that an image may have lost
+    same_output: bool = False
+    persistent_malloc: bool = False
     hang: int = 5  # seconds
     timeout: float = 600  # seconds a model
     max_recoveries: int | None = None

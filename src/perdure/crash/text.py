@@ -7,6 +7,7 @@ from perdure.crash.report import Bug, Crash, Report, Result, Stack, Store
 from perdure.report.english import counted
 
 _CALLERS_SHOWN = 2
+_OUTPUTS_SHOWN = 5
 _LABEL_WIDTH = 10
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -25,9 +26,10 @@ def _value(value: int | None) -> str:
 
 
 def _event(store: Store) -> str:
-    return (
-        "a change to files" if store.kind == "files" else f"the {store.kind} at {place(store.at)}"
-    )
+    if store.kind == "files":
+        at = f" at {place(store.at)}" if store.at else ""
+        return f"a change to {store.pool or 'files'}{at}"
+    return f"the {store.kind} at {place(store.at)}"
 
 
 def _sighting(label: str, store: Store, has_threads: bool) -> Iterator[tuple[str, str]]:
@@ -76,6 +78,14 @@ def _result(result: Result) -> Iterator[str]:
         for label, text in rows(bug, result.coverage.threads > 1):
             yield f"  {label:<{_LABEL_WIDTH}}{text}"
         yield ""
+    for odd in result.odd_outputs[:_OUTPUTS_SHOWN]:
+        yield f"{result.model} odd output: no crash with every store in order gives this"
+        for line in odd.output.splitlines()[-10:] or ["(nothing)"]:
+            yield f"  | {line}"
+        yield f"  {odd.summary}"
+    if result.odd_output_count > _OUTPUTS_SHOWN:
+        more = counted(result.odd_output_count - _OUTPUTS_SHOWN, "more odd output")
+        yield f"{result.model}: and {more}"
     for hint in result.hints:
         yield f"{result.model} hint: {place(hint.at)}: {hint.summary}"
 
@@ -85,6 +95,11 @@ def _verdict(result: Result) -> Iterator[str]:
     yield f"{result.model}: {result.verdict}{bugs} ({result.summary})"
     if result.stopped:
         yield f"  the search is not complete: {result.stopped}"
+    if result.progress:
+        yield f"  {result.progress}"
+    if result.odd_output_count:
+        odd = counted(result.odd_output_count, "odd output")
+        yield f"  recovery passes with {odd}; `--same-output` makes each a bug"
 
 
 def render(report: Report) -> str:

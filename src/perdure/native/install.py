@@ -5,9 +5,13 @@ import sys
 from pathlib import Path
 
 from perdure import resources
-from perdure.native.libraries import CONFINE, CRASH, LIBRARIES, OPTIMISED
+from perdure.native.libraries import CONFINE, CRASH, LIBRARIES, OPTIMISED, REPLAY
+from perdure.tools.catalog import ZYDIS
 
 if __name__ == "__main__":
+    left_out = [] if platform.machine() == "x86_64" else [CRASH, REPLAY, CONFINE]
+    if not ZYDIS.search(None):
+        left_out.append(CRASH)  # which `perdure crash` builds when it is first used
     for library in LIBRARIES:
-        if library not in (CRASH, CONFINE) or platform.machine() == "x86_64":
+        if library not in left_out:
             library.build(resources.ROOT, Path(sys.argv[1]), OPTIMISED)

@@ -23,6 +23,7 @@ class Library:
     headers: Sequence[str] = ()  # patterns in refimpl/include/perdure, for the bindings
     flags: Sequence[str] = ()
     is_program: bool = False
+    files: Sequence[str] = ()  # of refimpl/, besides those in the folders
 
     @property
     def binary(self) -> str:
@@ -50,6 +51,8 @@ class Library:
                         content = file.read()
                     digest.update(f"{parent[len(refimpl) :]}/{name} {len(content)}\n".encode())
                     digest.update(content)
+        for name in self.files:
+            digest.update(Path(refimpl, name).read_bytes())
         return digest.hexdigest()
 
     def build(self, root: Path, folder: Path, optimisation: Sequence[str]) -> str:
@@ -59,6 +62,7 @@ class Library:
 
         digest = self.digest(root)
         patterns = [f"{name}/**/[!.]*.[cS]" for name in self.folders]
+        patterns += [name for name in self.files if name.endswith(".c")]
         kind = [] if self.is_program else ["-shared", "-fPIC", f"-Wl,-soname,{self.binary}"]
         flags = ["-std=c11", *kind, *optimisation]
         arguments = cc.Part(patterns, [*flags, *self.flags]).arguments(root)
@@ -99,23 +103,25 @@ class Library:
 ENGINE = Library("engine", ["explorer", "machine"], ["explore.h", "trace.h"])
 VM = Library("vm", ["vm"], ["vm/*.h", "paging/*.h"])
 
-#: What `perdure cc` links into a program in place of ThreadSanitizer's runtime. Only for x86-64.
+_PRELOADED = ("-D_GNU_SOURCE", "-U_FORTIFY_SOURCE", "-fvisibility=hidden", "-Wl,-z,now,-z,defs")
+
+#: The crash checker's runtime, which is preloaded into a program. It needs x86-64, and Zydis.
 CRASH = Library(
     "crash",
     ["crash"],
-    flags=[
-        "-D_GNU_SOURCE",
-        "-U_FORTIFY_SOURCE",  # which would define some of its functions again
-        "-fvisibility=hidden",
-        "-ftls-model=initial-exec",
-        "-mcx16",
-        "-Wl,-z,now,-z,defs,-Bsymbolic-functions",
-        "-pthread",
-        "-ldl",
-    ],
+    # The quick way in from translated code saves no vector register.
+    flags=[*_PRELOADED, "-mgeneral-regs-only", "-lZydis", "-pthread", "-ldl"],
+)
+
+#: What a saved image's replay preloads in its place.
+REPLAY = Library(
+    "replay",
+    ["replay", "crash/base"],
+    files=["crash/world/paths.c", "crash/world/paths.h", "crash/world/heap.h"],
+    flags=[*_PRELOADED, "-ftls-model=initial-exec", "-fno-lto", "-ldl"],
 )
 
 #: What starts such a program, and keeps it from the user's files. Only for x86-64.
 CONFINE = Library("confine", ["confine"], flags=["-D_GNU_SOURCE"], is_program=True)
 
-LIBRARIES = (ENGINE, VM, CRASH, CONFINE)
+LIBRARIES = (ENGINE, VM, CRASH, REPLAY, CONFINE)

@@ -102,13 +102,16 @@ class Program(Tool):
 class Header(Program):
     """A C library, found by its header."""
 
+    header: str | None = None  # if it is not the library's name
+
     def search(self, named: str | None) -> Path | None:
         folders = [
             *os.environ.get("CPATH", "").split(os.pathsep),
             "/usr/local/include",
             "/usr/include",
         ]
-        places = [Path(named)] if named else [Path(f, f"{self.name}.h") for f in folders if f]
+        header = self.header or f"{self.name}.h"
+        places = [Path(named)] if named else [Path(f, header) for f in folders if f]
         return next((place for place in places if place.is_file()), None)
 
     def version(self) -> str:
@@ -166,6 +169,9 @@ COQC = Program(
 OCAMLOPT = Program("ocamlopt", "the Coq engine", "PERDURE_OCAMLOPT", ("ocaml",), "-version")
 PMEM2 = Header("libpmem2", "MOD", "PERDURE_LIBPMEM2_H", ("libpmem2-dev",))
 XXHASH = Header("xxhash", "MOD", "PERDURE_XXHASH_H", ("libxxhash-dev",))
+ZYDIS = Header(
+    "zydis", "the crash checker", "PERDURE_ZYDIS_H", ("libzydis-dev",), header="Zydis/Zydis.h"
+)
 TLC = Jar(
     "tlc",
     "the TLA+ specs",
@@ -184,4 +190,4 @@ ALLOY = Jar(
 #: Any other engine is our own C code.
 OF_ENGINES: dict[str, Tool] = {"herd7": HERD7, "tlc": TLC, "alloy": ALLOY, "coq": COQC}
 
-TOOLS: tuple[Tool, ...] = (CC, JAVA, DOT, HERD7, COQC, OCAMLOPT, TLC, ALLOY, PMEM2, XXHASH)
+TOOLS: tuple[Tool, ...] = (CC, JAVA, DOT, HERD7, COQC, OCAMLOPT, TLC, ALLOY, PMEM2, XXHASH, ZYDIS)
