@@ -53,7 +53,8 @@ add_subdirectory(vm/paging)
 
 # Other commands build these. Here they get the compiler's warnings, and clang-tidy.
 if(PERDURE_TESTS)
-    file(GLOB_RECURSE others CONFIGURE_DEPENDS ../benchmarks/*.c ../examples/*.c ../tests/*.c)
+    file(GLOB_RECURSE others CONFIGURE_DEPENDS ../benchmarks/*.c ../examples/*.c ../tests/*.c
+         crash/checks/*.c)
     add_library(linted OBJECT ${others})
     target_include_directories(linted PRIVATE include)
     target_compile_definitions(linted PRIVATE _GNU_SOURCE COUNT MENDED STEP=2)

@@ -70,8 +70,9 @@ static inline void change_what_is_mine(void)
     syscall(SYS_unlink, "soft");
     syscall(SYS_link, FILE_OF_MINE, "hard");
     syscall(SYS_rename, FILE_OF_MINE, "moved");
-    syscall(SYS_rename, "pool", MINE "/moved");
-    syscall(SYS_link, "pool", MINE "/linked");
+    close(creat("spare", 0600));
+    syscall(SYS_link, "spare", MINE "/linked");
+    syscall(SYS_rename, "spare", MINE "/moved");
     syscall(SYS_unlink, FILE_OF_MINE);
     syscall(SYS_mkdir, MINE "/folder", 0700);
     mkfifo(MINE "/fifo", 0600);

@@ -13,24 +13,11 @@ HERE = Path(__file__).parent
 
 
 @pytest.fixture(scope="session")
-def printed():
-    """All that recovery can print, for threads and a recovery that are lists of steps.
-
-    A step is a name, an address, a size and a value. See interpreter.c.
-    """
-
-    def words(*threads):
-        texts = [[" ".join(map(str, step)) for step in steps] for steps in threads]
-        return tuple(word for steps in texts for word in ("|", *steps))[1:]
-
-    def search(model, threads, recovery, **limits):
-        settings = Settings(words(*threads), words(recovery), collects_outputs=True, **limits)
-        findings, bugs = check.Check(program, settings, None, pytest.fail).search(model)
-        assert not bugs and not findings.is_cut_short, findings
-        return {tuple(map(int, output.split())) for output in findings.outputs}
-
-    with check.built([str(HERE / "interpreter.c"), "-O1"], None, pytest.fail) as program:
-        yield search
+def interpreter():
+    """It runs programs that are lists of steps."""
+    source = HERE.parents[1] / "refimpl" / "crash" / "checks" / "interpreter.c"
+    with check.built([str(source), "-O1"], None, pytest.fail) as program:
+        yield program
 
 
 @pytest.fixture
@@ -56,8 +43,8 @@ def verdict(tmp_path):
     """Builds a program once, and gives a function that checks it on px86."""
 
     @contextlib.contextmanager
-    def build(source, *flags, compiler=None):
-        settings = Settings(("run", "pool"), ("recover", "pool"))
+    def build(source, *flags, compiler=None, **options):
+        settings = Settings(("run", "pool"), ("recover", "pool"), **options)
         with check.built([str(tmp_path / source), *flags], compiler, print) as program:
             checker = check.Check(program, settings, None, pytest.fail)
             yield lambda: checker.report(["px86"]).results[0].verdict

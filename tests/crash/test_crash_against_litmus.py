@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from perdure.crash.checks.steps import printed
 from perdure.persistency.engines import Options, native
 from perdure.persistency.litmus import layout, parser
 from perdure.persistency.litmus.question import Question
@@ -43,16 +44,19 @@ def chain(random, model):
     return [writer, [wait, *then]]
 
 
-def without_store_buffering(steps):
-    """The scheduler interleaves whole steps, so no load or clwb may overtake a store."""
-    buffered = set()
-    for name, address, size, value in steps:
-        if name in ("skip-if-zero", "clwb", "clflushopt") and buffered - {address}:
-            yield step("mfence")
-            buffered.clear()
-        if name == "store":
-            buffered.add(address)
-        yield name, address, size, value
+def overtaking(random, model):
+    """Each thread stores, and stores to z only if it then sees the other's store."""
+    fences = ["sfence", "mfence"] if model == "px86" else ["ofence", "mfence"]
+    return [
+        [
+            step("store", mine, 1),
+            *[step(fence) for fence in random.sample(fences, random.randint(0, 1))],
+            step("store", 128, 2 + mine),
+            step("skip-if-zero", other, 1),
+            step("store", 128, 3),
+        ]
+        for mine, other in ((0, 64), (64, 0))
+    ]
 
 
 def random_threads(seed, model, count):
@@ -60,13 +64,15 @@ def random_threads(seed, model, count):
     values = iter(range(5, 1000))
     if count == 2 and seed % 3 == 0:
         return chain(random, model)
+    if count == 2 and seed % 6 == 2:
+        return overtaking(random, model)
     threads = []
     for _ in range(count):
         length = random.randint(4, 8) if count == 1 else 4 - count
         steps = [s for _ in range(length) for s in random_action(random, model, values)]
         if count == 2 and seed % 3 == 1:
             steps = [step("lock"), *steps, step("unlock")]
-        threads.append(steps if count == 1 else list(without_store_buffering(steps)))
+        threads.append(steps)
     threads[0].insert(0, step("swap", 0, 1))
     return threads
 
@@ -119,11 +125,12 @@ def as_litmus(threads, model):
 
 @pytest.mark.parametrize("model", ["px86", "tso-bep"])
 @pytest.mark.parametrize(("count", "programs"), [(1, 60), (2, 18), (3, 2)])
-def test_images_equal_the_engines_outcomes(printed, model, count, programs):
+def test_images_equal_the_engines_outcomes(interpreter, model, count, programs):
     recovery = [step("print", address) for address in PERSISTENT]
     recovery += [step("print-ack")] * (model == "tso-bep")
     for seed in range(programs):
         threads = random_threads(seed, model, count)
         text = as_litmus(threads, model)
         outcomes = native.solve(Question(parser.parse(text, f"seed {seed}")), Options())
-        assert printed(model, threads, recovery, preemptions=6) == outcomes.states, text
+        found = printed(interpreter, model, threads, recovery, preemptions=6)
+        assert found == outcomes.states, text

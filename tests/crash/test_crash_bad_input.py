@@ -1,4 +1,3 @@
-import shutil
 import subprocess
 
 import pytest
@@ -24,7 +23,8 @@ def test_program_that_fails_with_no_crash(write, crash, run, recover, message):
     ("arguments", "message"),
     [
         (["absent.c"], "absent.c: error: there is no such file"),
-        ([shutil.which("true")], "not a program that `perdure cc` built"),
+        (["harness.h"], "not an x86-64 executable"),
+        (["program.c", "-static"], "cannot be combined"),
         (["program.c", "--cc", "absent"], "there is no compiler `absent`"),
         (["program.c", "--run", "it's"], "No closing quotation"),
         (["program.c", "--crashes", "9"], "not in the range"),
@@ -61,6 +61,16 @@ def test_search_cut_off_says_how_far_it_got(write, crash):
     done = crash(source, "--max-recoveries=100")
     assert (done.returncode, done.stopped) == (3, "it reached --max-recoveries")
     assert 100 <= done.results[0]["coverage"]["recoveries"] < 200
+    assert done.results[0]["progress"] == (
+        "the read at program.c:6 multiplies the cases, with 40 choices in one recovery; "
+        "all images with up to 0 lost words were checked, as by `--lost 0`"
+    )
+
+
+def test_static_program_is_refused(write, crash, tmp_path):
+    subprocess.run(["cc", "-static", "-mclwb", write(*SAFE)], cwd=tmp_path, check=True)
+    done = crash("a.out")
+    assert done.returncode == 2 and "not dynamically linked" in done.stderr
 
 
 @pytest.mark.parametrize("way", ["absolute", "parent", "copy", "ignored"])

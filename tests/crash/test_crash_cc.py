@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from perdure.crash import assembly
 
 LIBRARY = "void put(long *to, long value) { *to = value; }\n"
 RUN, RECOVER = "put(&p->data, 7); p->flag = 1;", "if (p->flag) assert(p->data == 7);"
@@ -52,16 +51,3 @@ def test_pm_h_works_in_an_ordinary_build(perdure, root, tmp_path):
     assert (tmp_path / "pool").read_bytes()[64::8][:3] == bytes([100, 101, 102])
 
 
-@pytest.mark.parametrize(
-    ("code", "reach"),
-    [
-        ('asm volatile("" ::: "memory");', "nothing"),
-        ('__asm__ __volatile__ ("clwb (%0)\\n\\t" "sfence" : : "r"(p));', "flushes"),
-        ('asm volatile(".byte 0x66; xsaveopt %0" : "+m"(*p));', "flushes"),
-        ('# 1 "/usr/include/stdio.h" 1 3 4\nint f(void) __asm__("f64");', "nothing"),
-        ('asm("movq (%1), %0" : "=r"(n) : "r"(p));', "anything"),
-        ('asm volatile goto ("sfence\\n" "lock; cmpxchg %0, %1" :::: out);', "anything"),
-    ],
-)
-def test_assembly_is_trusted_only_if_it_just_flushes_or_fences(code, reach):
-    assert assembly.reach(code) == reach

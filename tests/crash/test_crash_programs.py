@@ -12,13 +12,18 @@ persist(p, sizeof *p);
 p->flag = 1;
 PERSIST(p->flag);
 """
-# More reads than are trapped regardless, so that only the instrumentation sees what follows.
+# Reads that come late must be followed as well as the first.
 WEAR_OUT = "for (int i = 0; i < 1500; i++) assert(((volatile long *)p->many)[i + 100] == 0);"
 STORE_TEXT = 'strcpy(p->text, "12345");'
 STORE_DATA = "p->data = 7;"
 STORE_PAIR = "p->pair.a = p->pair.b = 7;"
 CHECK_DATA = "assert(p->data == 7);"
 HELPERS = """
+#include <signal.h>
+#include <sys/uio.h>
+struct pool *volatile handled;
+void store_seven(int signal) { handled->data = 7; }
+void allow(int signal) { mprotect(handled, 4096, PROT_READ | PROT_WRITE); }
 __attribute__((noinline)) struct pair make(long n) { return (struct pair){n, n}; }
 __attribute__((noinline)) long sum(struct pair pair) { return pair.a + pair.b; }
 struct big { long words[40]; };
@@ -63,6 +68,33 @@ ACCESSES = {
         STORE_DATA,
         f"p = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE, file, 0); {CHECK_DATA}",
     ),
+    "writev": (
+        STORE_TEXT,
+        "int ends[2]; char copy[5]; assert(!pipe(ends));"
+        "assert(writev(ends[1], &(struct iovec){p->text, 5}, 1) == 5);"
+        "assert(read(ends[0], copy, 5) == 5 && copy[4] == '5');",
+    ),
+    "fgetc": (STORE_DATA, 'FILE *f = fopen("pool", "r"); fseek(f, 64, 0); assert(fgetc(f) == 7);'),
+    "read into the pool": (
+        'int ends[2]; assert(!pipe(ends) && write(ends[1], "\\7", 1) == 1);'
+        "assert(read(ends[0], &p->data, 16) == 1);",
+        CHECK_DATA,
+    ),
+    "string instructions": (
+        'void *to = p->text + 4; const char *from = "12345" + 4; long n = 5;'
+        'asm volatile("std; rep movsb; cld" : "+D"(to), "+S"(from), "+c"(n) : : "memory");',
+        "void *at = p->text; long n = -1;"
+        'asm volatile("repne scasb" : "+D"(at), "+c"(n) : "a"(0) : "memory"); assert(n == -7);',
+    ),
+    "signal handler": (
+        "handled = p; signal(SIGUSR1, store_seven); raise(SIGUSR1);",
+        CHECK_DATA,
+    ),
+    "after a fault": (
+        "handled = p; signal(SIGSEGV, allow); mprotect(p, 4096, PROT_READ);"
+        "*(volatile long *)&p->data = 7;",
+        CHECK_DATA,
+    ),
     "name in the pool": ('strcpy(p->text, "pool");', "assert(access(p->text, F_OK) == 0);"),
 }
 
@@ -81,13 +113,16 @@ def verdicts(check, cases, monkeypatch):
     return found
 
 
-@pytest.mark.parametrize("build", ["gcc -O0", "gcc -O3 -D_FORTIFY_SOURCE=2", "clang -O2"])
-def test_every_kind_of_access_is_followed(write, verdict, monkeypatch, build):
+@pytest.mark.parametrize(
+    ("build", "audit"),
+    [("gcc -O0", False), ("gcc -O3 -D_FORTIFY_SOURCE=2", True), ("clang -O2 -no-pie", False)],
+)
+def test_every_kind_of_access_is_followed(write, verdict, monkeypatch, build, audit):
     compiler, *flags = build.split()
     stores, checks = map(switch, zip(*ACCESSES.values(), strict=True))
     run = f'{stores} if (getenv("MENDED")) persist(p, sizeof *p); p->flag = 1;'
     source = write(run, f"{WEAR_OUT} if (p->flag) {checks}", HELPERS)
-    with verdict(source, *flags, compiler=compiler) as check:
+    with verdict(source, *flags, compiler=compiler, audit=audit) as check:
         assert verdicts(check, ACCESSES, monkeypatch) == dict.fromkeys(ACCESSES, "unsafe")
         monkeypatch.setenv("MENDED", "1")
         assert verdicts(check, ACCESSES, monkeypatch) == dict.fromkeys(ACCESSES, "safe")
@@ -124,7 +159,17 @@ PERSISTS = {
     "p->data = 7; pmem_flush(&p->data, 8);": False,
     "p->data = 7; pmem_flush(&p->data, 8); pmem_drain();": True,
     "p->data = 7; pmem_persist(&p->data, 0);": False,
-    "p->data = 7; pmem_persist((char *)&p->data + 1, 0);": False,
+    # libpmem rounds the start down to its line, and so flushes that.
+    "p->data = 7; pmem_persist((char *)&p->data + 1, 0);": True,
+    "p->data = 7; pmem_memmove_persist(&p->data, &p->data, 8);": False,
+    "p->data = 7; msync(p, 4096, MS_SYNC | MS_ASYNC);": False,
+    'p->data = 7; _mm_clwb(&p->data); asm volatile("lock addl $0, -132(%rsp)");': True,
+    'long n = 7; asm volatile("xchg %0, %1" : "+r"(n), "+m"(p->data));': False,
+    'long n = 7; asm volatile("xchg %0, %1; clflush %1" : "+r"(n), "+m"(p->data));': True,
+    "_mm_stream_ps((float *)&p->data, (__m128)_mm_set1_epi64x(7));": False,
+    "_mm_stream_pd((double *)&p->data, (__m128d)_mm_set1_epi64x(7)); _mm_sfence();": True,
+    "void *m = remap(&p); p->data = 7; pmem2_get_persist_fn(m)(&p->data, 8);"
+    "pmem2_deep_flush(m, &p->data, 8);": True,
     "p->data = 7; pmem_msync(&p->data, 8);": True,
     f"pmem_memcpy_nodrain({SEVEN});": False,
     f"pmem_memcpy_persist({SEVEN});": True,
@@ -155,7 +200,7 @@ ENDINGS = {
     'assert(system("true") == 0);': "unsafe",
     "if (!fork()) { p->more = 1; _exit(0); } wait(NULL);": "no answer",
     'execl("/bin/true", "true", NULL);': "no answer",
-    "for (int n = 3; n < 1024; n++) close(n); p->more = 1;": "no answer",
+    "for (int n = 3; n < 1024; n++) close(n); p->more = 1;": "unsafe",
     'assert(system("echo x | dd of=pool conv=notrunc status=none") == 0);': "no answer",
     "assert(ftruncate(file, 64) == 0);": "no answer",
 }
@@ -171,14 +216,16 @@ UNSEEN_READS = [
     f"if (!fork()) {{ {CHECK_DATA} _exit(0); }} wait(NULL);",
     'if (system("od pool")) {}',
     'execl("/bin/true", "true", NULL);',
-    "if (writev(1, &(struct iovec){p->text, 4}, 1)) {}",
-    'fgetc(fopen("pool", "r"));',
+    "int ends[2]; socketpair(AF_UNIX, SOCK_STREAM, 0, ends); send(ends[0], p->text, 4, 0);",
+    'asm volatile("xlat" : : "b"(&p->data), "a"(0));',
+    "char *code = mmap(0, 1, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); *code = 0xc3;"
+    "((void (*)(void))code)();",
 ]
 
 
 def test_reads_that_cannot_be_followed_give_no_answer(write, verdict, monkeypatch):
     recover = f"{WEAR_OUT} {switch(UNSEEN_READS)}"
-    with verdict(write(STORE_DATA, recover, "#include <sys/uio.h>")) as check:
+    with verdict(write(STORE_DATA, recover, "#include <sys/socket.h>")) as check:
         assert set(verdicts(check, UNSEEN_READS, monkeypatch).values()) == {"no answer"}
 
 
@@ -191,7 +238,7 @@ static inline void poke(long *p) { asm volatile("movq $7, %0" : "=m"(*p)); }
 
 @pytest.fixture(params=["assembly", "object", "shared library"])
 def foreign(request, tmp_path):
-    """Declares peek() and poke(), which are not instrumented, and gives the flags for them."""
+    """Declares peek() and poke(), which are not C of the program's own, and gives the flags for them."""
     if request.param == "assembly":
         return ASSEMBLY, []
     kind, file = ("-c", "other.o") if request.param == "object" else ("-shared", "libother.so")
@@ -200,11 +247,24 @@ def foreign(request, tmp_path):
     return "long peek(long *); void poke(long *);", [os.fspath(tmp_path / file)]
 
 
-def test_store_by_foreign_code_gives_no_answer(write, crash, foreign):
+def test_store_by_foreign_code_is_followed(write, crash, foreign):
     before, flags = foreign
-    done = crash(write("p->flag = 1; poke(&p->data);", "assert(p->flag < 2);", before), *flags)
-    assert done.returncode == 3
-    assert "was not instrumented" in done.stopped
+    source = write(f"poke(&p->data); {PUBLISH}", f"if (p->flag) {CHECK_DATA}", before)
+    assert [bug["cause"] for bug in crash(source, *flags).bugs] == ["missing flush"]
+    assert crash(source, *flags, "-DMENDED").returncode == 0
+
+
+def test_library_that_is_loaded_late_is_followed_and_named(write, crash, tmp_path):
+    (tmp_path / "late.c").write_text(LIBRARY)
+    subprocess.run(["cc", "-g", "-shared", "-fPIC", "late.c", "-olate.so"], cwd=tmp_path, check=True)
+    find = f'long (*f)(long *) = dlsym(dlopen("{tmp_path}/late.so", RTLD_NOW), "%s");'
+    run = f"{find % 'poke'} f(&p->data); {PUBLISH}"
+    recover = f"{find % 'peek'} assert(!p->flag || f(&p->data) == 7);"
+    source = write(run, recover, "#include <dlfcn.h>")
+    [bug] = crash(source).bugs
+    lost = bug["crashes"][0]["lost"]
+    assert (lost["at"][0]["function"], lost["read_at"][0]["function"]) == ("poke", "peek")
+    assert crash(source, "-DMENDED").returncode == 0
 
 
 def test_read_by_foreign_code_is_followed_however_late(write, crash, foreign):
@@ -250,3 +310,37 @@ def test_files_are_as_the_crash_left_them(write, crash):
     [bug] = crash(source).bugs
     assert bug["crashes"][0]["survived"]["kind"] == "files"
     assert crash(source, "-DMENDED").returncode == 0
+
+
+def test_log_beside_the_pool_needs_each_sync_that_is_advised(write, crash):
+    run = """
+        int log = open("log", O_WRONLY | O_CREAT | O_APPEND, 0644);
+        assert(write(log, "record", 6) == 6);
+        if (SYNCS & 1) fsync(log);
+        if (SYNCS & 2) fsync(open(".", O_RDONLY));
+        p->flag = 1;
+    """
+    recover = 'char text[6]; assert(!p->flag || read(open("log", O_RDONLY), text, 6) == 6);'
+    source = write(run, recover)
+    found = [crash(source, f"-DSYNCS={syncs}") for syncs in range(4)]
+    advice = [[bug["fix"].split(" after")[0] for bug in done.bugs] for done in found]
+    folder, file = "call fsync() on the folder", "call fsync() on log"
+    assert advice == [[folder, file], [folder], [file], []]
+    assert "were taken to persist in order" in found[-1].results[0]["summary"]
+
+
+def test_stores_are_in_the_order_that_the_compiler_gave_them(write, crash):
+    """gcc makes the store that waits for a division last."""
+    publish = """
+        __attribute__((noipa)) void publish(struct pair *r, long sum, long count) {
+            r->a = sum / count;
+            BARRIER;
+            r->b = 1;
+        }
+    """
+    source = write("publish(&p->pair, 14, 2);", "assert(!p->pair.b || p->pair.a == 7);", publish)
+    assert crash(source, "--cc=gcc", "-O0", "-DBARRIER=").returncode == 0
+    [bug] = crash(source, "--cc=gcc", "-O2", "-DBARRIER=").bugs
+    barrier = 'asm volatile("" ::: "memory")'
+    assert barrier in bug["fix"]
+    assert crash(source, "--cc=gcc", "-O2", f"-DBARRIER={barrier}").returncode == 0

@@ -148,3 +148,37 @@ def test_only_what_never_has_an_effect_is_hinted(write, crash, tmp_path):
     hints = [(hint["kind"], text_at(source, hint["at"])) for hint in done.results[0]["hints"]]
     assert hints == [("flush", "_mm_clflush(&p->data);"), ("fence", "_mm_mfence();")]
     assert done.returncode == 0
+
+
+def test_flush_that_is_missing_for_a_wide_store_is_not_called_a_tear(write, crash):
+    run = "_mm_store_si128((void *)&p->pair, _mm_set1_epi64x(7));\nFLUSH;\np->flag = 1;"
+    source = write(run, "if (p->flag) assert(p->pair.a == 7 && p->pair.b == 7);")
+    assert [bug["cause"] for bug in crash(source, "-DFLUSH=").bugs] == ["missing flush"]
+    assert crash(source, "-DFLUSH=PERSIST(p->pair)").returncode == 0
+
+
+def test_bound_on_lost_words_is_kept_and_stated(write, crash):
+    run = "p->data = 7; p->more = 7; p->flag = 1;"
+    source = write(run, "if (p->flag) assert(p->data + p->more > 0);")
+    [result] = crash(source, "--lost=1").results
+    assert (result["verdict"], result["coverage"]["lost"]) == ("safe", 1)
+    assert "up to 1 crash and 1 lost word," in result["summary"]
+    assert crash(source, "--lost=2").returncode == 1
+
+
+def test_image_that_loses_least_comes_before_the_others(write, crash):
+    """Depth first, the word that is read first would be lost only after 2^29 other images."""
+    loop = "for (int i = 0; i < 30; i++)"
+    recover = f"long n = 0; if (p->flag) {{ {loop} n |= p->many[8 * i] << i; assert(n & 1); }}"
+    done = crash(write(f"{loop} p->many[8 * i] = 1; p->flag = 1;", recover), "--max-recoveries=40")
+    assert (done.returncode, done.bugs[0]["crashes"][0]["lost"]["offset"]) == (1, 320)
+
+
+def test_output_that_no_crash_in_order_gives_is_listed_or_is_a_bug(write, crash):
+    run = "p->data = 7;\nFLUSH;\np->flag = 1;"
+    source = write(run, 'if (p->flag) printf("%ld", p->data);')
+    [result] = crash(source, "-DFLUSH=").results
+    assert (result["verdict"], [odd["output"] for odd in result["odd_outputs"]]) == ("safe", ["0"])
+    [bug] = crash(source, "-DFLUSH=", "--same-output").bugs
+    assert (bug["cause"], bug["failure"]["output"]) == ("missing flush", "0")
+    assert crash(source, "-DFLUSH=PERSIST(p->data)", "--same-output").returncode == 0

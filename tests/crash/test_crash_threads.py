@@ -15,7 +15,7 @@ def test_bug_that_needs_two_preemptions_is_missed_with_one_and_the_bound_is_stat
     source = with_thread(write, other, main, shared="_Atomic int turn;")
     [result] = crash(source, "--preemptions=1").results
     assert (result["verdict"], result["coverage"]["preemptions"]) == ("safe", 1)
-    assert "up to 1 preemption were checked, without store buffering" in result["summary"]
+    assert "up to 1 preemption were checked" in result["summary"]
     assert crash(source).returncode == 1
 
 
@@ -23,6 +23,7 @@ def test_bug_that_needs_two_preemptions_is_missed_with_one_and_the_bound_is_stat
 HANDOVERS = {
     "spinning": ("ready = 1;", "while (!ready) {}"),
     "sleeping": ("ready = 1;", "while (!ready) usleep(1000000);"),
+    "pipe": ('assert(write(ends[1], "", 1) == 1);', "assert(read(ends[0], &(char){0}, 1) == 1);"),
     "semaphore": ("sem_post(&semaphore);", "sem_wait(&semaphore);"),
     "condition": (
         "pthread_mutex_lock(&lock); ready = 1; pthread_cond_signal(&changed);"
@@ -34,6 +35,7 @@ HANDOVERS = {
 SHARED = """
 #include <semaphore.h>
 volatile int ready; sem_t semaphore; pthread_mutex_t lock; pthread_cond_t changed;
+int ends[2]; __attribute__((constructor)) void make_pipe(void) { assert(!pipe(ends)); }
 """
 
 
@@ -79,8 +81,28 @@ def test_race_that_fails_with_no_crash_is_bad_input(write, crash):
     assert "under some schedules" in done.stderr
 
 
-def test_threads_that_are_not_scheduled_give_no_answer(write, crash):
-    before = "#include <threads.h>\nint other(void *p) { ((struct pool *)p)->data = 7; return 0; }"
-    done = crash(write("thrd_t t; thrd_create(&t, other, p); thrd_join(t, NULL);", CHECK, before))
+def test_error_checking_mutex_refuses_and_does_not_deadlock(write, crash):
+    shared = "pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;"
+    twice = "assert(!pthread_mutex_lock(&lock) && pthread_mutex_lock(&lock));"
+    other = f"{twice} p->data = 7; PERSIST(p->data); p->flag = 1; pthread_mutex_unlock(&lock);"
+    main = "assert(pthread_mutex_unlock(&lock));"
+    assert crash(with_thread(write, other, main, shared=shared)).returncode == 0
+
+
+def test_threads_of_recovery_are_scheduled_too(write, crash):
+    before = "volatile long seen; void *look(void *p) { seen = ((struct pool *)p)->data; return p; }"
+    recover = """
+        pthread_t t; pthread_create(&t, NULL, look, p);
+        long early = seen;
+        pthread_join(t, NULL);
+        assert(early != 1);
+    """
+    source = write("p->data = 1; PERSIST(p->data); p->data = 2;", recover, before)
+    assert [crash(source, f"--preemptions={n}").returncode for n in (0, 1)] == [0, 1]
+
+
+def test_cancelled_thread_gives_no_answer(write, crash):
+    other = "pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, 0); ready = 1; sem_wait(&semaphore);"
+    done = crash(with_thread(write, other, "while (!ready) {} pthread_cancel(t);", shared=SHARED))
     assert done.returncode == 3
-    assert "not scheduled" in done.stopped
+    assert "pthread_cancel()" in done.stopped

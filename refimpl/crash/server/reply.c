@@ -291,9 +291,8 @@ void reply_recorded(const struct server *server)
 {
     const struct outcome *outcome = server->outcome;
     const struct trace *trace = &server->history->traces[0];
-    put(server, "{'type':'Recorded','has_trace':%s,'uses_pm_h':%s,'has_other_files':%s,'tallies':[",
-        boolean(outcome->has_trace), boolean(outcome->uses_pm_h),
-        boolean(outcome->world.has_other_files));
+    put(server, "{'type':'Recorded','has_trace':%s,'uses_pm_h':%s,'tallies':[",
+        boolean(outcome->has_trace), boolean(outcome->uses_pm_h));
     for (size_t i = 1, count = 0; outcome->has_trace && i < trace->count.sites; i++) {
         const struct tally *tally = &trace->tallies[i];
         if (tally->flushes + tally->fences == 0 || trace->sites[i].author == BY_LIBRARY)
@@ -339,6 +338,7 @@ void reply_done(struct server *server, bool has_more)
     reply_modules(server);
     put(server, "{'type':'Done','recoveries':%" PRIu64 ",'reads':%" PRIu64, totals->recoveries,
         totals->reads);
+    put(server, ",'files_read':%" PRIu64, totals->files_read);
     put(server, ",'pools_mapped':%" PRIu64 ",'threads':%u,'races':[", totals->pools_mapped,
         totals->threads);
     for (uint32_t i = 0; i < server->races->count; i++)

@@ -79,7 +79,8 @@ static struct ending run_to_leaf(struct server *server)
         /* A run that only leads back to where another worker stopped has been counted. */
         if (path->position >= planned && !outcome->is_not_needed) {
             server->totals.recoveries++;
-            server->totals.reads += outcome->reads + outcome->world.files_read;
+            server->totals.reads += outcome->reads;
+            server->totals.files_read += outcome->world.files_read;
             server->totals.threads = MAX(server->totals.threads, outcome->threads);
             if (!has_failed(server, ending))
                 reply_output(server, ending);

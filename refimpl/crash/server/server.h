@@ -11,7 +11,7 @@
 #include <stdio.h>
 
 struct totals {
-    uint64_t recoveries, reads, pools_mapped;
+    uint64_t recoveries, reads, files_read, pools_mapped;
     unsigned threads;
 };
 

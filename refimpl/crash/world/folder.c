@@ -85,7 +85,6 @@ void folder_record_writes(struct world *world)
     if (!world->written.is_open)
         return;
     world->written.is_open = false;
-    world->news->has_other_files |= world->recorder->first_store_time > 0;
     struct stat status;
     require(fstat(world->written.descriptor, &status) == 0, "look at a file");
     record_contents(world, file_of(world, status.st_ino), world->written.descriptor,
@@ -148,7 +147,6 @@ static void describe_file(struct listing *listing, struct entry *entry, const ch
     }
     struct file *file = file_of(world, status->st_ino);
     entry->file = file->number;
-    world->news->has_other_files |= world->recorder->first_store_time > 0;
     if (!file->is_undecided && (listing->saves_contents || !file->has_blob)) {
         int descriptor = open(path, O_RDONLY);
         require(descriptor >= 0, "open a file in the scratch folder");

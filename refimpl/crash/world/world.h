@@ -70,7 +70,6 @@ struct file {
 /* What a run tells its server, in shared memory. */
 struct world_news {
     bool has_changed_folder;
-    bool has_other_files; /* than pools, and changes them while a crash can fall */
     unsigned pools_mapped, files_read;
 };
 

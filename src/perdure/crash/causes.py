@@ -45,6 +45,8 @@ class _Group:
         mine = self.blamed
         if (mine.cause, mine.absent.function) != (other.cause, other.absent.function):
             return False
+        if mine.cause == "missing sync":
+            return False  # each file needs its own, and so do the names
         if mine.loss or mine.cause == "not in the transaction":
             return mine.present == other.present
         return self.failed_at == failed_at
@@ -130,10 +132,12 @@ class Diagnosis:
         return [Suspicion("unrecoverable state", absent, present, level, None)]
 
     def _groups(self, witnesses: Iterable[Witness]) -> list[_Group]:
-        def complexity(witness: Witness) -> tuple[int, int, int]:
-            crashes = witness.failure.crashes
-            line = self._suspicions(witness.failure)[0].absent.line
-            return len(crashes), sum(len(crash.losses) for crash in crashes), line
+        def complexity(witness: Witness) -> tuple[int, int, int, int]:
+            crashes, blamed = witness.failure.crashes, self._suspicions(witness.failure)[0]
+            # A fix must come before the earliest survivor that shows the bug.
+            gap = blamed.loss.survived.time - blamed.loss.lost.time if blamed.loss else 0
+            losses = sum(len(crash.losses) for crash in crashes)
+            return len(crashes), losses, blamed.absent.line, gap
 
         groups: list[_Group] = []
         for witness in sorted(witnesses, key=complexity):
@@ -182,11 +186,17 @@ class Diagnosis:
             for word, line in (("after", blamed.present), ("before", blamed.absent))
             if line != _NOWHERE
         )
-        return (
-            f"recovery cannot cope with a crash {window or 'at the end of a run'}",
+        fix = (
             "no flush or fence will help, as every store so far has persisted: reorder the steps, "
-            "commit them with one 8-byte store, or have recovery finish or undo them",
+            "commit them with one 8-byte store, or have recovery finish or undo them"
         )
+        made, unmade = blamed.present, blamed.absent
+        if made.function == unmade.function and 0 < unmade.line < made.line:
+            fix += (
+                f"; if {unmade} should have come first, the compiler has moved it, and "
+                'asm volatile("" ::: "memory") after it keeps it in place'
+            )
+        return f"recovery cannot cope with a crash {window or 'at the end of a run'}", fix
 
     def _advise(self, blamed: Suspicion) -> tuple[str, str]:
         """A summary and a fix."""

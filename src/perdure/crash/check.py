@@ -127,7 +127,7 @@ def _summary(findings: Findings, settings: Settings, is_complete: bool) -> str:
     if findings.threads > 1 and findings.preemptions is not None:
         bound = counted(findings.preemptions, "preemption")
         parts.append(f"all those with up to {bound} were checked")
-    if findings.has_other_files:
+    if findings.reads_files:
         parts.append("names, and each ordinary file's writes, were taken to persist in order")
     return "; ".join(parts)
 

@@ -116,13 +116,13 @@ class Tally(_Part, frozen=True):
 class Recorded(_Reply, frozen=True):
     has_trace: bool
     uses_pm_h: bool
-    has_other_files: bool
     tallies: tuple[Tally, ...]
 
 
 class Done(_Reply, frozen=True):
     recoveries: int
     reads: int
+    files_read: int  # that are not pools
     pools_mapped: int
     threads: int
     races: tuple[int, ...]  # the instructions that were not known to race

@@ -52,7 +52,7 @@ class Findings:
     lost: int | None = None  # with one thread, the losses up to which it is complete
     busiest_read: tuple[int, protocol.Site] = (0, ())  # the most choices that one run had at a read
     uses_pm_h: bool = False
-    has_other_files: bool = False
+    reads_files: bool = False
     run_maps_pool: bool = False
     failures: int = 0
     recoveries: int = 0
@@ -169,7 +169,6 @@ class Search:
             return
         findings.schedules += 1
         findings.uses_pm_h |= answer.recorded.uses_pm_h
-        findings.has_other_files |= answer.recorded.has_other_files
         findings.run_maps_pool |= answer.done.pools_mapped > 0
         # Most schedules differ in nothing that a crash could show.
         if answer.recorded.has_trace and answer.digest not in self._digests:
@@ -223,6 +222,7 @@ class Search:
         findings.busiest_read = max(findings.busiest_read, (done.choices, done.busiest_read))
         findings.recoveries += done.recoveries
         findings.reads += done.reads
+        findings.reads_files |= done.files_read > 0
         findings.threads = max(findings.threads, done.threads)
         if self._settings.collects_outputs:
             findings.outputs += (protocol.readable(each.text) for each in answer.outputs)

@@ -103,12 +103,13 @@ class Library:
 ENGINE = Library("engine", ["explorer", "machine"], ["explore.h", "trace.h"])
 VM = Library("vm", ["vm"], ["vm/*.h", "paging/*.h"])
 
+_LAYERS = ("base", "event", "model", "search", "schedule", "world", "capture", "server")
 _PRELOADED = ("-D_GNU_SOURCE", "-U_FORTIFY_SOURCE", "-fvisibility=hidden", "-Wl,-z,now,-z,defs")
 
 #: The crash checker's runtime, which is preloaded into a program. It needs x86-64, and Zydis.
 CRASH = Library(
     "crash",
-    ["crash"],
+    [f"crash/{layer}" for layer in _LAYERS],
     # The quick way in from translated code saves no vector register.
     flags=[*_PRELOADED, "-mgeneral-regs-only", "-lZydis", "-pthread", "-ldl"],
 )

@@ -36,6 +36,20 @@ static void store(void *to, uint64_t size, uint64_t value)
         *(volatile uint64_t *)to = value;
 }
 
+static void stream(void *to, uint64_t size, uint64_t value)
+{
+    if (size == 4)
+        _mm_stream_si32(to, (int)value);
+    else
+        _mm_stream_si64(to, (long long)value);
+}
+
+/* One instruction, where memset() would make several stores. */
+static void fill(void *to, uint64_t size, uint64_t value)
+{
+    __asm__ volatile("rep stosb" : "+D"(to), "+c"(size) : "a"(value) : "memory");
+}
+
 static uint64_t load(void *from, uint64_t size)
 {
     if (size == 1)
@@ -49,7 +63,8 @@ static void *interpret(void *steps)
         void *at = (step->address < POOL_SIZE ? pool : dram) + step->address % POOL_SIZE;
 #define ON(word) if (strcmp(step->name, word) == 0)
         ON("store") store(at, step->size, step->value);
-        ON("fill") memset(at, (int)step->value, step->size);
+        ON("stream") stream(at, step->size, step->value);
+        ON("fill") fill(at, step->size, step->value);
         ON("swap") __atomic_exchange_n((uint64_t *)at, step->value, __ATOMIC_SEQ_CST);
         ON("load") load(at, step->size);
         ON("print") printf("%" PRIu64 " ", load(at, step->size));

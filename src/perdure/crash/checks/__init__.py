@@ -1,0 +1,1 @@
+"""The checks behind the crash checker's own claims."""
