@@ -22,6 +22,13 @@ void px86_store(struct px86 *model, const struct event *event, uint32_t number)
     *line = (struct px86_line){.newest = number ? number : line->newest};
 }
 
+bool px86_is_dirty(const struct px86 *model, uint64_t key)
+{
+    uint64_t number = table_get(&model->line_numbers, line_of(key));
+    uint32_t newest = number ? model->lines.at[number - 1].newest : 0;
+    return newest && piece_at(model->pieces, newest)->store.durable == NEVER;
+}
+
 /* Makes durable a line's stores from `newest` back, but for those made at `spared`. */
 static void settle_line(struct px86 *model, uint32_t newest, uint32_t spared, uint32_t time)
 {

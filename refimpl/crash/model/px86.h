@@ -29,6 +29,9 @@ struct px86 {
 /* `number` is 0 for a store that changed nothing and was left out. */
 void px86_store(struct px86 *model, const struct event *event, uint32_t number);
 
+/* Whether the newest store to the word's line is not yet durable. */
+bool px86_is_dirty(const struct px86 *model, uint64_t key);
+
 /* These two return whether they had any effect. */
 bool px86_flush(struct px86 *model, const struct event *event, uint32_t time);
 bool px86_fence(struct px86 *model, unsigned thread, uint32_t time);

@@ -66,7 +66,9 @@ static bool matters_if_silent(const struct recorder *recorder, const struct even
 {
     if (recorder->model == TSO_BEP)
         return recorder->threads > 1;
-    return last && last->durable == NEVER && (last->is_streamed || event->kind == EVENT_STREAM);
+    if (event->kind == EVENT_STREAM)
+        return last && last->durable == NEVER;
+    return (last && last->durable == NEVER) || px86_is_dirty(&recorder->px86, event->key);
 }
 
 static void take_store(struct recorder *recorder, const struct event *event)
