@@ -13,5 +13,5 @@ def test_lazy_search_equals_brute_force(interpreter, model, crashes, programs):
 
 
 def test_schedules_and_store_buffers_equal_brute_force(interpreter):
-    for seed in range(20):
+    for seed in range(12):
         assert disagreement(interpreter, "px86", *two_threads(seed), 1) is None

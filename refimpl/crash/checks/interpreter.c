@@ -26,6 +26,10 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char *pool;
 static _Alignas(64) char dram[POOL_SIZE];
 
+/* These wait for the end, since printf() takes a lock, and that is a fence. */
+static uint64_t printed[MAX_STEPS];
+static size_t printed_count;
+
 static void store(void *to, uint64_t size, uint64_t value)
 {
     if (size == 1)
@@ -67,7 +71,7 @@ static void *interpret(void *steps)
         ON("fill") fill(at, step->size, step->value);
         ON("swap") __atomic_exchange_n((uint64_t *)at, step->value, __ATOMIC_SEQ_CST);
         ON("load") load(at, step->size);
-        ON("print") printf("%" PRIu64 " ", load(at, step->size));
+        ON("print") printed[printed_count++] = load(at, step->size);
         ON("clwb") _mm_clwb(at);
         ON("clflushopt") _mm_clflushopt(at);
         ON("clflush") _mm_clflush(at);
@@ -78,7 +82,7 @@ static void *interpret(void *steps)
         ON("lock") pthread_mutex_lock(&lock);
         ON("unlock") pthread_mutex_unlock(&lock);
         ON("acknowledge") perdure_acknowledge(0, step->value);
-        ON("print-ack") printf("%" PRIu64 " ", perdure_acknowledged(0));
+        ON("print-ack") printed[printed_count++] = perdure_acknowledged(0);
         ON("skip-if-zero") step += load(at, step->size) ? 0 : step->value;
     }
     return NULL;
@@ -104,5 +108,7 @@ int main(int count, char **arguments)
     interpret(threads[last]);
     for (size_t t = 0; t < last; t++)
         pthread_join(handles[t], NULL);
+    for (size_t i = 0; i < printed_count; i++)
+        printf("%" PRIu64 " ", printed[i]);
     return 0;
 }
