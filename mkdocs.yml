@@ -7,7 +7,7 @@ hooks: [ci/site_links.py]
 theme:
   name: material
   font: false
-  features: [navigation.sections, navigation.footer, search.highlight, content.code.copy]
+  features: [navigation.sections, navigation.footer, search.highlight, toc.integrate]
 
 markdown_extensions:
   - pymdownx.highlight
