@@ -21,7 +21,7 @@ from pathlib import Path
 from perdure.crash import check
 from perdure.crash.report import Coverage
 from perdure.crash.settings import Settings
-from perdure.tools import cc, process
+from perdure.tools import process
 
 SOURCE = Path(__file__).with_name("crash_log.c")
 BANK = Path(__file__).parents[1] / "examples" / "crash" / "bank.c"

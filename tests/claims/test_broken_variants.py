@@ -42,7 +42,7 @@ REPAIRED = {
 GROWING = {
     *("Threads", "VolatileLocs", "MaxStores", "Writes", "Evictions", "Switches", "Further"),
     *("Thread", "MaxUpdates", "MaxCrashes", "ReadsEarly", "goals"),
-    *("engines", "only", "scenarios", "count", "every_variant"),
+    *("engines", "only", "scenarios", "cases", "count", "every_variant"),
 }
 SHRINKING = {"Narrow", "MaxLost"}
 

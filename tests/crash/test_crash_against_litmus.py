@@ -13,6 +13,7 @@ ADDRESSES = {"x": 0, "y": 64, "z": 128, "v": 4096}
 NAMES = {address: name for name, address in ADDRESSES.items()}
 PERSISTENT = (0, 64, 128)
 FLUSHES = ("clwb", "clflushopt", "clflush")
+DECLARED = "{ x=0; y=0; z=0; }"
 
 
 def step(name, address=0, value=0):
@@ -116,11 +117,12 @@ def as_litmus(threads, model):
     only_if_locked = "filter (" + " /\\ ".join(held) + ")" if held else ""
     if model == "px86":
         ending = f"locations [x; y; z]\n{only_if_locked}"
-        return layout.write("X86_64 random", columns, ending, ["Crash=yes"])
+        return layout.write("X86_64 random", columns, ending, ["Crash=yes"], DECLARED)
     columns.append(["r[crash] r0 x", "r[crash] r1 y", "r[crash] r2 z", "r[seen] r3 ack"])
     shown = "; ".join(f"{len(threads)}:r{number}" for number in range(4))
     columns[0].insert(0, "r[vol] r0 ack")  # which says that it is volatile
-    return layout.write("LISA random", columns, f"locations [{shown}]\n{only_if_locked}")
+    ending = f"locations [{shown}]\n{only_if_locked}"
+    return layout.write("LISA random", columns, ending, initial=DECLARED)
 
 
 @pytest.mark.parametrize("model", ["px86", "tso-bep"])

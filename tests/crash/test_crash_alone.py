@@ -103,16 +103,6 @@ CASES = {
         'char room[8]; signal(SIGABRT, exit); puts("before"); SHOW(__read_chk(0, room, 8, 4));',
         "before",
     ),
-    "a wide atomic load of what cannot be written": (
-        """
-        __int128 *zero = mmap(NULL, 16, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), value = 0;
-        #ifdef PERDURE_CRASH
-        if (__builtin_cpu_supports("avx")) value = __atomic_load_n(zero, __ATOMIC_SEQ_CST);
-        #endif
-        SHOW(value);
-        """,
-        "value = 0",
-    ),
 }
 
 

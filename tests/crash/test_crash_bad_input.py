@@ -62,9 +62,17 @@ def test_search_cut_off_says_how_far_it_got(write, crash):
     assert (done.returncode, done.stopped) == (3, "it reached --max-recoveries")
     assert 100 <= done.results[0]["coverage"]["recoveries"] < 200
     assert done.results[0]["progress"] == (
-        "the read at program.c:6 multiplies the cases, with 40 choices in one recovery; "
-        "all images with up to 0 lost words were checked, as by `--lost 0`"
+        "the read at program.c:7 multiplies the cases, with 40 choices in one recovery"
     )
+
+
+def test_search_cut_off_says_up_to_which_losses_it_is_complete(write, crash):
+    loop = "for (int i = 0; i < 10; i++)"
+    source = write(f"{loop} p->many[8 * i] = 1;", f"{loop} assert(p->many[8 * i] < 2);")
+    [result] = crash(source, "--max-recoveries=100").results
+    bound = result["coverage"]["lost"]
+    assert result["progress"].endswith(f"were checked, as by `--lost {bound}`")
+    assert crash(source, "--max-recoveries=100", f"--lost={bound}").returncode == 0
 
 
 def test_static_program_is_refused(write, crash, tmp_path):

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-
 LIBRARY = "void put(long *to, long value) { *to = value; }\n"
 RUN, RECOVER = "put(&p->data, 7); p->flag = 1;", "if (p->flag) assert(p->data == 7);"
 MAKEFILE = "CFLAGS = -O2 -mclwb -MMD\nprogram: program.o library.o\n"
@@ -49,5 +48,3 @@ def test_pm_h_works_in_an_ordinary_build(perdure, root, tmp_path):
     subprocess.run(["cc", source, *flags, "-o", tmp_path / "journal"], check=True)
     subprocess.run(["./journal", "append", "pool"], cwd=tmp_path, check=True)
     assert (tmp_path / "pool").read_bytes()[64::8][:3] == bytes([100, 101, 102])
-
-

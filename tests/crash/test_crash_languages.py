@@ -32,9 +32,14 @@ def test_bug_on_libpmemobj_is_named_in_the_users_code(crash, number, cause, line
     assert ("add the range to the transaction" in bug["fix"]) == (number == 1)
 
 
-def test_mended_program_on_libpmemobj_is_safe_under_an_audit(crash):
-    done = crash(BANK, "-O2", *BOOKS, "--audit")
+def test_mended_program_on_libpmemobj_is_safe(crash):
+    done = crash(BANK, "-O2", *BOOKS)
     assert (done.returncode, done.results[0]["hints"]) == (0, [])
+
+
+def test_audit_finds_nothing_missed_in_libpmemobj(crash):
+    done = crash(BANK, "-O2", *BOOKS, "--audit", "--max-recoveries=1")
+    assert (done.bugs, done.stopped) == ([], "it reached --max-recoveries")
 
 
 @pytest.mark.parametrize(

@@ -256,7 +256,9 @@ def test_store_by_foreign_code_is_followed(write, crash, foreign):
 
 def test_library_that_is_loaded_late_is_followed_and_named(write, crash, tmp_path):
     (tmp_path / "late.c").write_text(LIBRARY)
-    subprocess.run(["cc", "-g", "-shared", "-fPIC", "late.c", "-olate.so"], cwd=tmp_path, check=True)
+    subprocess.run(
+        ["cc", "-g", "-shared", "-fPIC", "late.c", "-olate.so"], cwd=tmp_path, check=True
+    )
     find = f'long (*f)(long *) = dlsym(dlopen("{tmp_path}/late.so", RTLD_NOW), "%s");'
     run = f"{find % 'poke'} f(&p->data); {PUBLISH}"
     recover = f"{find % 'peek'} assert(!p->flag || f(&p->data) == 7);"

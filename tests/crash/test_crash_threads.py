@@ -90,7 +90,9 @@ def test_error_checking_mutex_refuses_and_does_not_deadlock(write, crash):
 
 
 def test_threads_of_recovery_are_scheduled_too(write, crash):
-    before = "volatile long seen; void *look(void *p) { seen = ((struct pool *)p)->data; return p; }"
+    before = (
+        "volatile long seen; void *look(void *p) { seen = ((struct pool *)p)->data; return p; }"
+    )
     recover = """
         pthread_t t; pthread_create(&t, NULL, look, p);
         long early = seen;
@@ -102,7 +104,9 @@ def test_threads_of_recovery_are_scheduled_too(write, crash):
 
 
 def test_cancelled_thread_gives_no_answer(write, crash):
-    other = "pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, 0); ready = 1; sem_wait(&semaphore);"
+    other = (
+        "pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, 0); ready = 1; sem_wait(&semaphore);"
+    )
     done = crash(with_thread(write, other, "while (!ready) {} pthread_cancel(t);", shared=SHARED))
     assert done.returncode == 3
     assert "pthread_cancel()" in done.stopped

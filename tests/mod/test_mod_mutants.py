@@ -34,7 +34,7 @@ MUTANTS = [
 
 @pytest.fixture(scope="module")
 def library(root, tmp_path_factory):
-    """The library's sources, and beside them instrumented objects."""
+    """The library's sources, and beside them their objects."""
     folder = shutil.copytree(root / "refimpl" / "mod", tmp_path_factory.mktemp("built") / "mod")
     sources = [*folder.glob("*.c"), "checks/scenarios.c", f"-I{root}/refimpl/include"]
     subprocess.run([sys.executable, "-m", "perdure", "cc", "-c", *sources], cwd=folder, check=True)

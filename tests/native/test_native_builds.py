@@ -88,16 +88,10 @@ def test_c_that_does_not_build_gives_no_answer(checkout, source, command, script
 
 def test_the_crash_runtime_follows_an_edit(checkout):
     (checkout.folder / "empty.c").write_text("int main(void) { return 0; }\n")
-    assert checkout.run("cc", "empty.c", "-o", "before").returncode == 0
-    (checkout.folder / "refimpl/crash/added.c").write_text(
-        "#include <unistd.h>\n__attribute__((constructor)) static void leave(void) { _exit(42); }\n"
-    )
-    assert checkout.run("cc", "empty.c", "-o", "after").returncode == 0
-    assert subprocess.run([checkout.folder / "after"]).returncode == 42
-
-    done = checkout.run("crash", "./before", "--run", "", "--recover", "")
-    assert done.returncode == 2
-    assert "built from other sources" in done.stderr
+    command = ("crash", "empty.c", "--run", "", "--recover", "")
+    assert "the run maps no persistent memory" in checkout.run(*command).stdout
+    checkout.edit("refimpl/crash/server/start.c", "    serve();", '    give_up("it was edited");')
+    assert "it was edited" in checkout.run(*command).stderr
 
 
 def test_a_claim_that_held_fails_after_an_edit(checkout):

@@ -60,10 +60,10 @@ struct capture {
     struct world *world;
     struct recorder *recorder; /* NULL in a run that no crash follows */
     enum mode mode;
-    bool is_forked;  /* this process is a child of the program's own */
-    bool has_forked; /* it has such a child */
-    bool is_set_up;  /* it is the run that comes first, and does not crash */
-    bool has_heap;   /* --persistent-malloc */
+    bool is_forked;     /* this process is a child of the program's own */
+    bool has_forked;    /* it has such a child */
+    bool is_set_up;     /* it is the run that comes first, and does not crash */
+    bool has_heap;      /* --persistent-malloc */
     unsigned installed; /* the thread whose state is in the processor */
     pid_t process;
     uintptr_t next_pool_address;

@@ -81,14 +81,12 @@ static void describe_access(struct instruction *to, const struct decoded *from,
         effect->size = sizeof((struct frame *)NULL)->vectors;
     effect->writes = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
     effect->is_masked = from->whole.avx.mask.reg > ZYDIS_REGISTER_K0 || has_name(to, "maskmov") ||
-                        has_name(to, "pmaskmov") || has_name(to, "xsave") ||
-                        has_name(to, "fxsave");
+                        has_name(to, "pmaskmov") || has_name(to, "xsave") || has_name(to, "fxsave");
     effect->reads = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ || effect->is_masked;
     effect->is_locked = from->whole.attributes & ZYDIS_ATTRIB_HAS_LOCK ||
                         from->whole.mnemonic == ZYDIS_MNEMONIC_XCHG;
-    effect->is_streamed =
-        effect->writes && (has_name(to, "movnt") || has_name(to, "maskmovdqu") ||
-                           has_name(to, "maskmovq") || has_name(to, "movdiri"));
+    effect->is_streamed = effect->writes && (has_name(to, "movnt") || has_name(to, "maskmovdqu") ||
+                                             has_name(to, "maskmovq") || has_name(to, "movdiri"));
     effect->is_in_fs = operand->mem.segment == ZYDIS_REGISTER_FS;
     if (from->whole.meta.category == ZYDIS_CATEGORY_BITBYTE && has_name(to, "bt") &&
         from->operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER)

@@ -168,7 +168,8 @@ static void allocate_persistently(struct capture *capture, enum hook hook, uint6
         return;
     } else if (hook == HOOK_MALLOC) {
         return_value(capture, take_block(capture, 0, registers[RDI]));
-    } else if (hook == HOOK_CALLOC && !__builtin_mul_overflow(registers[RDI], registers[RSI], &size)) {
+    } else if (hook == HOOK_CALLOC &&
+               !__builtin_mul_overflow(registers[RDI], registers[RSI], &size)) {
         return_value(capture, take_block(capture, 0, size));
     } else if (hook == HOOK_MEMALIGN) {
         return_value(capture, take_block(capture, registers[RDI], registers[RSI]));

@@ -5,12 +5,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-enum {
-    FILTER_SHIFT = 24,
-    FILTER_SIZE = 1 << 16,
-    WIDEST_ACCESS = PAGE,
-    POOL_ALIGNMENT = 1 << 30
-};
+enum { FILTER_SHIFT = 24, FILTER_SIZE = 1 << 16, WIDEST_ACCESS = PAGE, POOL_ALIGNMENT = 1 << 30 };
 
 static uintptr_t page_end(uintptr_t address, size_t size)
 {

@@ -88,8 +88,8 @@ bool memory_is_routine(struct capture *capture, const struct probe *probe, uintp
     case CALL:
         return effect->bit_offset == NO_REGISTER &&
                !(effect->is_locked && capture->tasks[0].has_flushed) &&
-               range_is_routine(capture,
-                                (struct range){address, effect->size, effect->reads, effect->writes});
+               range_is_routine(
+                   capture, (struct range){address, effect->size, effect->reads, effect->writes});
     case CLWB:
     case CLFLUSH:
     case SFENCE:
@@ -278,8 +278,8 @@ static void use_range(struct capture *capture, const struct probe *probe, struct
             unguard(capture, range);
     } else if (range.writes && is_followed) {
         store_elsewhere(capture, range, races && !probe->effect.is_masked);
-        bool is_on_stack = range.start - capture_task(capture)->frame->registers[RSP] + PAGE <
-                           STACK_REACH;
+        bool is_on_stack =
+            range.start - capture_task(capture)->frame->registers[RSP] + PAGE < STACK_REACH;
         if (!races && !probe->is_in_c_library && !probe->effect.is_locked && !is_on_stack)
             threads_note_work(&capture->scheduler);
     }
@@ -301,7 +301,8 @@ static void reach(struct capture *capture, const struct probe *probe, struct ran
     bool persists = is_in_pool && range.writes && capture->recorder;
     bool fences = probe->effect.is_locked &&
                   (capture_task(capture)->has_flushed || buffer_cuts(buffer_of(capture)) > 0);
-    bool is_offered = (races && (is_first_point(capture, probe) || is_in_pool)) || persists || fences;
+    bool is_offered =
+        (races && (is_first_point(capture, probe) || is_in_pool)) || persists || fences;
     if (races || is_offered)
         threads_reach(scheduler, range.start, probe->instruction, is_offered);
     else if (!probe->is_in_c_library)

@@ -23,7 +23,7 @@ enum { PAGE = 4096 };
 static volatile struct {
     _Alignas(PAGE) int64_t data, neighbour;
     _Alignas(PAGE) int64_t flag;
-} *pool;
+} * pool;
 
 static bool is_mended;
 
@@ -154,10 +154,10 @@ static const struct {
     const char *name;
     void (*run)(void);
 } cases[] = {
-    {"stream", streams},         {"short-copy", copies_short_string},
-    {"lock", fences_with_lock},  {"msync", is_refused_msync},
-    {"bit", sets_far_bit},       {"timeout", times_out},
-    {"wake", wakes_spuriously},  {"buffer", buffers_stores},
+    {"stream", streams},        {"short-copy", copies_short_string},
+    {"lock", fences_with_lock}, {"msync", is_refused_msync},
+    {"bit", sets_far_bit},      {"timeout", times_out},
+    {"wake", wakes_spuriously}, {"buffer", buffers_stores},
 };
 
 int main(int count, char **arguments)

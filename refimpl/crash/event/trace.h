@@ -93,9 +93,9 @@ struct tally {
 };
 
 struct trace_header {
-    uint64_t start; /* crashes fall from this time on */
+    uint64_t start;        /* crashes fall from this time on */
     uint64_t pools, files; /* how many numbers this level and the earlier ones have given out */
-    uint64_t width; /* how many threads `forced` has a column for */
+    uint64_t width;        /* how many threads `forced` has a column for */
     uint64_t stores, words, clocks, entries, sites; /* the lengths of the arrays */
 };
 

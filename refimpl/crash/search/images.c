@@ -145,7 +145,8 @@ struct candidates {
     uint32_t oldest, newest;
 };
 
-static struct candidates candidates_for(const struct images *images, unsigned level, const struct word *word)
+static struct candidates candidates_for(const struct images *images, unsigned level,
+                                        const struct word *word)
 {
     const struct trace *trace = &images->history->traces[level];
     const struct bounds *bound = &images->bounds[level];

@@ -3,7 +3,7 @@
 static _Noreturn void diverged(void)
 {
     give_up("the program did not repeat itself: it must do the same whenever it reads the "
-                "same, and not depend on the time, on chance or on addresses");
+            "same, and not depend on the time, on chance or on addresses");
 }
 
 struct choice *path_choose(struct path *path, uint32_t span)

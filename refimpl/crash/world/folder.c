@@ -48,7 +48,8 @@ static void record_contents(struct world *world, struct file *file, int descript
 {
     file->blob = history_save_blob(world->history, ++world->blob_count, descriptor);
     file->has_blob = true;
-    record(world, (struct event){.key = key_of(CONTENTS, file->number), .value = file->blob, .site = site},
+    record(world,
+           (struct event){.key = key_of(CONTENTS, file->number), .value = file->blob, .site = site},
            is_durable);
 }
 
@@ -180,7 +181,8 @@ static void record_names(struct world *world, bool is_all_durable)
     uint64_t version = (uint64_t)world->history->level << 32 | ++world->version_count;
     struct listing listing = {world, version, is_all_durable, 0};
     files_walk(world->root, FOLDER_FIRST, add_entry, &listing);
-    record(world, (struct event){.key = key_of(NAMES, 0), .value = version, .site = site_here(world)},
+    record(world,
+           (struct event){.key = key_of(NAMES, 0), .value = version, .site = site_here(world)},
            is_all_durable || listing.pool_names != world->pool_names);
     world->pool_names = listing.pool_names;
 }

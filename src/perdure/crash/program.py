@@ -10,7 +10,9 @@ from perdure.crash import binary, protocol
 from perdure.crash.report import Frame, Stack
 
 # Code from these is inlined into a program, but is not its own.
-_NOT_THE_USERS = re.compile(r"/usr/(local/)?include/|/usr/lib/|/rustc/|/usr/src/rust|.*/perdure/pm\.h$")
+_NOT_THE_USERS = re.compile(
+    r"/usr/(local/)?include/|/usr/lib/|/rustc/|/usr/src/rust|.*/perdure/pm\.h$"
+)
 
 
 class Program:

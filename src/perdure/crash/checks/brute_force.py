@@ -28,6 +28,8 @@ class Piece(NamedTuple):
 #: A thread, and its step as it leaves the store buffer.
 Event = tuple[int, Step]
 Events = tuple[Event, ...]
+#: The steps that a thread has yet to take, and its store buffer.
+Core = tuple[tuple[Step, ...], tuple[Step, ...]]
 #: The pool, and the last acknowledgement.
 Image = tuple[bytes, int]
 
@@ -63,9 +65,7 @@ def _may_leave(step: Step, earlier: Steps) -> bool:
     """The rules of Px86's store buffer. A non-temporal store leaves it as any other does."""
     name, line = step[0], step[1] // 64
     if name == "clwb":
-        return not any(
-            e[0] == "sfence" or (e[0] != "clwb" and e[1] // 64 == line) for e in earlier
-        )
+        return not any(e[0] == "sfence" or (e[0] != "clwb" and e[1] // 64 == line) for e in earlier)
     if name == "clflush":
         return all(e[0] == "clwb" and e[1] // 64 != line for e in earlier)
     return all(e[0] == "clwb" and name != "sfence" for e in earlier)
@@ -73,7 +73,6 @@ def _may_leave(step: Step, earlier: Steps) -> bool:
 
 def interleavings(threads: Sequence[Steps]) -> set[Events]:
     """Every order in which the steps can leave their store buffers."""
-    Core = tuple[tuple[Step, ...], tuple[Step, ...]]  # the steps to come, and the buffer
     start: tuple[Core, ...] = tuple((tuple(steps), ()) for steps in threads)
     seen: set[tuple[tuple[Core, ...], Events]] = {(start, ())}
     pending = list(seen)
