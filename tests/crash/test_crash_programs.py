@@ -238,7 +238,7 @@ static inline void poke(long *p) { asm volatile("movq $7, %0" : "=m"(*p)); }
 
 @pytest.fixture(params=["assembly", "object", "shared library"])
 def foreign(request, tmp_path):
-    """Declares peek() and poke(), which are not C of the program's own, and gives the flags for them."""
+    """Declares peek() and poke(), which are built apart, and gives the flags for them."""
     if request.param == "assembly":
         return ASSEMBLY, []
     kind, file = ("-c", "other.o") if request.param == "object" else ("-shared", "libother.so")

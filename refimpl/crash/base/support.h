@@ -73,7 +73,7 @@ uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size);
 static inline uint8_t bytes_in(uint64_t word, uint64_t start, uint64_t size)
 {
     uint64_t from = MAX(start, word * WORD), to = MIN(start + size, (word + 1) * WORD);
-    return from < to ? (uint8_t)(((1U << (to - from)) - 1) << from % WORD) : 0;
+    return (uint8_t)(from < to ? ((1U << (to - from)) - 1) << from % WORD : 0);
 }
 
 #define EACH_WORD(word, start, size)                                                               \

@@ -70,6 +70,8 @@ static void map(struct capture *capture, struct system_call *call)
     uintptr_t start = (uintptr_t)call->result;
     forget(capture, start, size);
     struct pool *pool = is_file ? pool_to_map(capture, arguments) : NULL;
+    if (pool && modules_at(&capture->modules, start))
+        give_up("the program maps a pool over its own variables, which is not followed");
     if (pool) {
         madvise((void *)start, size, MADV_RANDOM);
         mapping_follow(capture, (struct mapping){start, page_end(start, size), pool, arguments[5],

@@ -58,7 +58,8 @@ static bool is_watched(const struct draft *draft, const struct instruction *inst
     const struct operand *operand = &instruction->operand;
     if (instruction->effect.size == 0 || instruction->effect.is_locked)
         return instruction->effect.is_locked;
-    bool is_threads_own = operand->base == RSP || instruction->effect.is_in_fs;
+    bool is_threads_own =
+        (operand->base == RSP && operand->index == NO_REGISTER) || instruction->effect.is_in_fs;
     if (draft->mode == THREADS)
         return !is_threads_own || draft->module->kind != MODULE_C_LIBRARY;
     return !is_threads_own && instruction->borrowed == NO_REGISTER;

@@ -114,6 +114,7 @@ class Search:
         self._waiting: list[Request] = []
         self._deferred: list[list[Request]] = [[] for _ in range(_SORTED_LOSSES + 1)]
         self._races: set[int] = set()
+        self._first_runs_have_threads = False
         self._recoveries_race = False  # at instructions that were not known to
         self._users = Counter[str]()  # the requests and witnesses that need each trace
         self._digests: set[bytes] = set()
@@ -168,6 +169,7 @@ class Search:
             findings.without_crash = answer.failures[0]
             return
         findings.schedules += 1
+        self._first_runs_have_threads |= answer.done.threads > 1
         findings.uses_pm_h |= answer.recorded.uses_pm_h
         findings.run_maps_pool |= answer.done.pools_mapped > 0
         # Most schedules differ in nothing that a crash could show.
@@ -276,7 +278,7 @@ class Search:
                 self._search(submit, deadline, bound)
                 if findings.is_cut_short:
                     break
-                is_one_thread = not any(self._digests)
+                is_one_thread = not self._first_runs_have_threads
                 if self._recoveries_race:
                     self._digests.clear()
                 # With no preemption to spend, new races change nothing in the first runs.
