@@ -81,11 +81,13 @@ EXPORT FILE *fopen(const char *path, const char *mode)
 }
 ALIAS(fopen64, fopen);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the lists have their own */
 #define WRAP(name, parameters, arguments)                                                          \
     EXPORT int name parameters                                                                     \
     {                                                                                              \
         return REAL(name) arguments;                                                               \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 WRAP(creat, (const char *path, mode_t mode), (CHANGED(path), mode))
 WRAP(access, (const char *path, int mode), (LOOKED_AT(path), mode))

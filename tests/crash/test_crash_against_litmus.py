@@ -14,6 +14,7 @@ NAMES = {address: name for name, address in ADDRESSES.items()}
 PERSISTENT = (0, 64, 128)
 FLUSHES = ("clwb", "clflushopt", "clflush")
 DECLARED = "{ x=0; y=0; z=0; }"
+ZERO = 192  # never stored to
 
 
 def step(name, address=0, value=0):
@@ -46,17 +47,17 @@ def chain(random, model):
 
 
 def overtaking(random, model):
-    """Each thread stores, and stores to z only if it then sees the other's store."""
-    fences = ["sfence", "mfence"] if model == "px86" else ["ofence", "mfence"]
+    """Each thread raises a flag, and stores only if it then misses the other's."""
+    fence = random.choice(("sfence", "mfence") if model == "px86" else ("ofence", "dfence"))
     return [
         [
             step("store", mine, 1),
-            *[step(fence) for fence in random.sample(fences, random.randint(0, 1))],
-            step("store", 128, 2 + mine),
+            *[step(fence)] * random.randint(0, 1),
             step("skip-if-zero", other, 1),
-            step("store", 128, 3),
+            step("skip-if-zero", ZERO, 1),
+            step("store", witness, 2),
         ]
-        for mine, other in ((0, 64), (64, 0))
+        for mine, other, witness in ((4096, 64, 0), (64, 4096, 128))
     ]
 
 
@@ -107,7 +108,7 @@ def as_litmus(threads, model):
         column, labels = [], {}
         for index, (name, address, _, value) in enumerate(steps):
             label = f"L{thread}x{index}"
-            column += cells(name, NAMES[address], value, label)
+            column += cells(name, NAMES.get(address, "zero"), value, label)
             if name == "skip-if-zero":
                 labels[index + value] = [f"{label}:"]
             column += labels.get(index, [])
@@ -134,5 +135,5 @@ def test_images_equal_the_engines_outcomes(interpreter, model, count, programs):
         threads = random_threads(seed, model, count)
         text = as_litmus(threads, model)
         outcomes = native.solve(Question(parser.parse(text, f"seed {seed}")), Options())
-        found = printed(interpreter, model, threads, recovery, preemptions=6)
+        found = printed(interpreter, model, threads, recovery, preemptions=4)
         assert found == outcomes.states, text

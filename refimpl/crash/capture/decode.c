@@ -34,7 +34,7 @@ static int8_t number_of(ZydisRegister name)
 }
 
 #define EACH_OPERAND(operand, decoded)                                                             \
-    for (const ZydisDecodedOperand *operand = (decoded)->operands;                                 \
+    for (const ZydisDecodedOperand *(operand) = (decoded)->operands;                               \
          (operand) < (decoded)->operands + (decoded)->whole.operand_count; (operand)++)
 
 static bool uses_register(const struct decoded *decoded, int8_t number)

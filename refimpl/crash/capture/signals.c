@@ -82,8 +82,10 @@ static void on_signal(int signal, siginfo_t *details, void *context)
         frame->pc = origin->pc + 1;
         frame->calls = cpu()->calls;
         frame->registers[RSP] = (uint64_t)registers[REG_RSP];
-        const struct mapping *mapping = mappings_at(capture->world, (uintptr_t)details->si_addr);
-        if (capture->translator.audits && signal == SIGSEGV && mapping && !capture->open_end)
+        uintptr_t address = (uintptr_t)details->si_addr;
+        const struct mapping *mapping = mappings_at(capture->world, address);
+        bool was_announced = capture->open_start <= address && address < capture->open_end;
+        if (capture->translator.audits && signal == SIGSEGV && mapping && !was_announced)
             give_up("the audit found an access to the pool `%s` that was not captured",
                     mapping->pool->name);
     }

@@ -45,7 +45,7 @@ static uint32_t append(struct recorder *recorder, const struct event *event, str
     if (recorder->pieces.count >= MAX_STORES)
         give_up("the run stored more than %d persistent words", MAX_STORES);
     uint64_t *newest = table_at(&recorder->newest_of_word, event->key);
-    struct piece piece = {event->key, .store = {event->old.bits, event->old.known}};
+    struct piece piece = {event->key, .store = {event->old.bits, .known = event->old.known}};
     if (!*newest)
         *newest = PUSH(recorder->pieces, piece) + 1;
     piece.previous = (uint32_t)*newest;

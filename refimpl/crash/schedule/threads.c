@@ -108,9 +108,9 @@ static void give_way(struct scheduler *scheduler)
     struct queue spinning = those(scheduler, SPINNING), waiting = those(scheduler, WAITING);
     if (runnable.count > 0)
         next = runnable.at[self->state == SPINNING ? 0 : choose(scheduler, runnable.count)];
-    else if (spinning.count > 0 && spinning.at[0] != self && self->state != SPINNING)
-        next = spinning.at[0];
-    else if (!(next = time_one_out(scheduler, &waiting)) && spinning.count > 0)
+    else if (spinning.count == 0 || self->state == SPINNING)
+        next = time_one_out(scheduler, &waiting);
+    if (!next && spinning.count > 0)
         next = spinning.at[0];
 
     if (next)

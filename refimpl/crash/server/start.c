@@ -47,7 +47,7 @@ static void connect_layers(void)
     world.news = &server.outcome->world;
     images.most_lost = NEVER;
 
-    struct stat status;
+    struct stat status = {0};
     require(getcwd(world.root, sizeof world.root) && stat(".", &status) == 0,
             "find the scratch folder");
     world.device = status.st_dev;

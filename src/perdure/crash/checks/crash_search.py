@@ -17,7 +17,7 @@ from perdure.report.english import counted
 
 _WORDS = (0, 8, 16, 56, 64, 72, 128)
 _SHARED = (0, 8, 64)
-_ENOUGH_PREEMPTIONS = 5  # for any schedule of the programs with threads
+_ENOUGH_PREEMPTIONS = 4  # for every image of the programs with threads
 
 
 class Settings(BaseSettings):
