@@ -64,6 +64,21 @@ def test_fences_and_explanations_follow_loops():
     assert "an earlier epoch persists first" in api.explain(api.parse(patched)).text
 
 
+def test_fences_keep_out_of_a_spin():
+    reader = ["L: movl (x),%eax", "cmpl $0,%eax", "je L", "movl $1,(y)"]
+    text = layout.write(
+        "X86_64 T", [["movl $1,(x)"], reader], "exists (x=0 /\\ y=1)", ["Crash=yes"]
+    )
+    mended = api.parse(api.fences(api.parse(text)))
+    assert [cell.text for cell in mended.threads[1][2:]] == [
+        "je L",
+        "clwb (x)",
+        "sfence",
+        reader[-1],
+    ]
+    assert api.explain(mended).text.count("Forbidden by") == 1
+
+
 @pytest.mark.parametrize(
     "waiting",
     [

@@ -14,7 +14,7 @@ X86 = "X86 T\n{}\nP0;MOV [x],$1;CLWB [x];MOV [y],$1;\nexists (x=0 /\\ y=1)"
 
 
 @pytest.mark.parametrize("command", ["litmus", "fences"])
-@pytest.mark.parametrize("text", [LISA, X86])
+@pytest.mark.parametrize("text", [LISA, X86, LISA.replace("f[ofence]", "w[vol] v 1")])
 def test_a_test_with_no_observer_is_about_no_crash(perdure, write, command, text):
     said = perdure(command, write(text)).stderr
     assert "about no crash" in said

@@ -29,6 +29,7 @@ def refusal(text):
         ("w[] data 1", "w[vol] data 1", "both as volatile and as persistent"),
         ("f[ofence]  |", "f[ofence] ;", "t:6:12: error: this row has too few columns"),
         ("f[ofence]", "b[] r0 Out", "t:6:9: error: this thread has no label `Out`"),
+        ("f[ofence]", "ofence", "hint: write `f[ofence]`"),
         ("f[ofence]", "r[crash] r0 data", "the observer takes part in the run"),
         ("1:r0=0", "7:r0=0", "t:8:9: error: there is no thread P7"),
         ("1:r0=0", "~" * 5000 + "1:r0=0", "nests more than 100 deep"),

@@ -12,7 +12,7 @@ from perdure.persistency.litmus import layout, parser
 from perdure.persistency.litmus.question import Question
 
 JUMPS = ("je", "jne", "js", "jns", "jl", "jge", "jle", "jg")
-OPERATIONS = ("add", "sub", "cmp", "and", "or", "xor", "test", "inc", "dec", "shl")
+OPERATIONS = ("add", "sub", "cmp", "cmp", "cmp", "and", "or", "xor", "test", "inc", "dec", "shl")
 ATOMIC = ("lock add", "lock sub", "lock dec", "lock xadd", "lock cmpxchg")
 REGISTERS = {8: ("al", "bl"), 16: ("ax", "bx"), 32: ("eax", "ebx"), 64: ("rax", "rbx")}
 SUFFIXES = {8: "b", 16: "w", 32: "l", 64: "q"}
@@ -115,6 +115,14 @@ def test_one_of_two_threads_takes_the_last_of_a_count(perdure, write):
     test = layout.write("X86_64 T", [take, take], "forall (0:rbx<>1:rbx)", initial=initial)
     done = perdure("litmus", write(test), "--engine", "native", "--engine", "herd7")
     assert (done.returncode, "Always 2 0" in done.stdout) == (0, True), done.stderr
+
+
+@pytest.mark.parametrize("jump", ["jz", "jnz", "jle", "jge", "jl", "jg"])
+def test_small_numbers_in_herd7(jump):
+    codes = [[f"movl ${a},%eax", "incl %eax", "cmpl $2,%eax"] for a in range(3)]
+    questions = [question(code, [jump], None) for code in codes]
+    for result in compare(questions, ["native", "herd7"], Options()):
+        assert (result.errors, result.violations()) == ([], [])
 
 
 def test_an_undefined_flag_is_refused():

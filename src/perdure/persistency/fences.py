@@ -17,7 +17,7 @@ from perdure.persistency.litmus import layout, parser
 from perdure.persistency.litmus.condition import Quantifier
 from perdure.persistency.litmus.program import LOCAL
 from perdure.persistency.litmus.question import Question
-from perdure.persistency.litmus.syntax import Dialect
+from perdure.persistency.litmus.syntax import Cell, Dialect
 from perdure.report.english import counted
 from perdure.tools import process
 
@@ -28,12 +28,13 @@ class Fence(NamedTuple):
     rank: int  # among those that go in the same gap
     kind: str
     text: str
+    is_in_loop: bool
 
 
-def _cost(fences: Iterable[Fence]) -> tuple[int, int]:
-    """One that stalls the thread outweighs any number that do not."""
+def _cost(fences: Sequence[Fence]) -> tuple[int, int, int]:
+    """One that stalls the thread outweighs any number that do not. Ties keep out of loops."""
     stalls = [fence.kind in ("dfence", "sfence") for fence in fences]
-    return stalls.count(True), stalls.count(False)
+    return stalls.count(True), stalls.count(False), sum(fence.is_in_loop for fence in fences)
 
 
 def _choices(question: Question) -> list[tuple[str, str]]:
@@ -50,16 +51,32 @@ def _choices(question: Question) -> list[tuple[str, str]]:
     return [sfence, *flushes, sfence]
 
 
-def _gaps(question: Question) -> Iterator[tuple[int, int]]:
-    """Just after each access, and each label: anywhere else orders no more."""
+def _loops(cells: Sequence[Cell]) -> list[range]:
+    """From each label that is jumped back to, to its jump."""
+    loops = []
+    labelled: dict[str, int] = {}
+    for index, cell in enumerate(cells):
+        labelled |= {label.rstrip(": \t"): index for label in cell.labels}
+        if cell.instruction and (last := str(cell.instruction.children[-1])) in labelled:
+            loops.append(range(labelled[last], index + 1))
+    return loops
+
+
+def _possible(question: Question) -> Iterator[Fence]:
+    """Just after each access, label and loop: anywhere else orders no more."""
     for title, code in zip(question.program.titles, question.program.threads, strict=True):
         thread = int(title.removeprefix("P"))
         cells = question.test.threads[thread]
         acting = {instruction.line for instruction in code if instruction.opcode not in LOCAL}
+        loops = _loops(cells)
         for index, cell in enumerate(cells):
             follows_access = index > 0 and cells[index - 1].line in acting
-            if any(c.instruction for c in cells[index:]) and (cell.labels or follows_access):
-                yield thread, index
+            follows_loop = any(index == loop.stop for loop in loops)
+            is_last = not any(later.instruction for later in cells[index:])
+            if (cell.labels or follows_access or follows_loop) and not is_last:
+                is_in_loop = any(index in loop for loop in loops)
+                for rank, (kind, text) in enumerate(_choices(question)):
+                    yield Fence(thread, index, rank, kind, text, is_in_loop)
 
 
 def tally(fences: Iterable[Fence]) -> str:
@@ -121,7 +138,7 @@ class _Solver:
 
     def solve(self, possible: Sequence[Fence]) -> list[Fence] | None:
         needs: list[list[Fence]] = []
-        queue: list[tuple[tuple[int, int], list[Fence]]] = [((0, 0), [])]
+        queue: list[tuple[tuple[int, int, int], list[Fence]]] = [(_cost([]), [])]
         queued = set()
         while queue:
             self.seconds_left()
@@ -144,12 +161,12 @@ class _Solver:
 
 def cheapest(question: Question, options: Options) -> list[Fence] | None:
     """None if no set forbids the outcome: under `forall`, one that breaks the condition."""
-    possible = [
-        Fence(thread, index, rank, *choice)
-        for thread, index in _gaps(question)
-        for rank, choice in enumerate(_choices(question))
-    ]
-    found = _Solver(question, options).solve(sorted(possible, key=lambda fence: _cost([fence])))
+    possible = sorted(_possible(question), key=lambda fence: _cost([fence]))
+    # Unrolling is far quicker than following loops, and nearly always leads to the same set.
+    found = _Solver(question.bounded(), options).solve(possible)
+    solver = _Solver(question, options)
+    if found is not None and not solver.is_enough(found):
+        found = solver.solve(possible)
     if found is not None:
         fenced = _fenced(question, found)
         if doubt := comparison.doubt(fenced, native.solve(fenced, options), "native"):

@@ -140,7 +140,7 @@ class Comparison:
     def warnings(self) -> list[str]:
         question = self.question
         warnings = _reasons(self.verdict.discards) if self.verdict else []
-        if question.orders_persists and not question.program.observer:
+        if question.speaks_of_persistence and not question.program.observer:
             warnings.append(NO_CRASH)
         if question.ignores_expectation:
             warnings.append(_UNCHECKED)

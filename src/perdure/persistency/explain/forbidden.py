@@ -78,12 +78,14 @@ def _within_bound(question: Question, truth: bool) -> Explanation | None:
     depth = max((n for n, known in enumerate(found) if known), default=None)
     if depth is None:
         return None if is_whole else Explanation(question, False, [], remarks[0])
-    if (untold := len(found[depth]) - MAX_CASES) > 0:
+    # The rounds of a loop give cycles that differ, but that read the same.
+    every = (_case(question, axioms[depth], *both) for both in found[depth])
+    cases = list({tuple(case.steps): case for case in every}.values())
+    if (untold := len(cases) - MAX_CASES) > 0:
         remarks.append(f"{untold} more cycles rule out the other ways to these values.")
     if plainer := [axiom for axiom, known in zip(axioms[:depth], found, strict=False) if known]:
         remarks.append(f"Other ways to these values break {' or '.join(plainer)}.")
-    cases = [_case(question, axioms[depth], *both) for both in found[depth][:MAX_CASES]]
-    return Explanation(question, False, cases, " ".join(remarks))
+    return Explanation(question, False, cases[:MAX_CASES], " ".join(remarks))
 
 
 def explain(question: Question, truth: bool) -> Explanation:

@@ -167,7 +167,7 @@ def _holds_back(question: Question, a: Event, b: Event) -> bool:
 
 def _flushes(question: Question, candidate: Candidate) -> Iterator[Ordering]:
     held = [
-        _happens(a, b, "po", "in the store buffer it holds back")
+        _happens(a, b, "po", "it must leave the store buffer before")
         for a, b in _program_order(candidate)
         if _holds_back(question, a, b)
     ]
@@ -186,7 +186,10 @@ def _flushes(question: Question, candidate: Candidate) -> Iterator[Ordering]:
             continue
         events = dict.fromkeys(moment.event for moment in route if moment.event)
         chain = ", then ".join(event.title(question) for event in events)
-        reason = f"the flush was complete ({chain}, then the crash), so it missed the lost store"
+        reason = (
+            f"the crash loses the next store, so the flush came too early for it: the flush itself"
+            f" was complete ({chain}, then the crash)"
+        )
         for store in lost:
             if _share_a_line(question, store, flush):
                 yield _happens(flush, store, "missed", reason)

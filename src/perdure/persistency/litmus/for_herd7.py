@@ -32,7 +32,7 @@ class Translation:
         self._changes_syntax = test.dialect is Dialect.X86 and (
             question.reads_after_crash
             or any(cell.text.lower().startswith("cl") for cells in test.threads for cell in cells)
-            or any(map(herd7_flags.is_needed, test.threads))
+            or any(herd7_flags.is_needed(test, cells) for cells in test.threads)
         )
         if self._changes_syntax:
             self._rename_registers()
@@ -52,6 +52,7 @@ class Translation:
         if text.lower() == "lfence" and thread != self._observer:
             return ""
         text = re.sub(r"^clwb\b", "clflushopt", text, flags=re.I)
+        text = re.sub(r"^j(n?)z\b", r"j\1e", text, flags=re.I)
         # A label is its thread's own to us, but herd7 wants it unique in the test.
         text = re.sub(r"^((?:b\b|[jJ]).*?)([\w.]+)$", rf"\1L{thread}_\2", text)
         text = _to_att(text) if self._changes_syntax else text
@@ -59,7 +60,7 @@ class Translation:
 
     def _column(self, thread: int) -> list[str]:
         cells, rewriter = self._test.threads[thread], None
-        if self._test.dialect is not Dialect.LISA and herd7_flags.is_needed(cells):
+        if self._test.dialect is not Dialect.LISA and herd7_flags.is_needed(self._test, cells):
             used = [*self._question.symbols.registers, *self._test.places]
             ranks = [key.rank for key in used if isinstance(key, Register) and key.thread == thread]
             rewriter = herd7_flags.Rewriter(thread, cells, ranks)

@@ -1,16 +1,17 @@
 """One thread's x86 code, in AT&T's syntax, rewritten so that herd7 jumps as the processor does.
 
 herd7 has no overflow flag, compares narrow numbers as unsigned, takes `jl` for `jle`, and lacks
-`sub`, `test` and `xadd`. So the rewritten thread keeps its own flags, as the signs of two spare
-registers, and uses only the 64-bit arithmetic that herd7 gets right.
+`sub`, `test` and `xadd`. It gets 64-bit arithmetic and comparisons right. So a thread that only
+compares does that in 64 bits, and any other keeps flags of its own, as the signs of two registers.
 """
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 from perdure.errors import NoAnswerError
 from perdure.persistency.litmus import flags, registers
-from perdure.persistency.litmus.syntax import INT, Cell, Dialect
+from perdure.persistency.litmus.syntax import INT, Cell, Dialect, Test
 
 _MISSING = {"sub", "test", "xadd", "and", "shl"}  # it has the last two only with no suffix
 _SUBTRACTING = {"sub", "dec", "cmp", "cmpxchg"}
@@ -28,6 +29,7 @@ _ROLES = (
     "saved",  # rax, while a cmpxchg needs it
     "raced",  # 1 in a run that must be dropped
 )
+_LOAD = "mov{w} {src},{narrow_source}; mov{w} {dst},{narrow_target}"
 _JUMPS = {
     "je": "cmpq $0,{result}; je {label}",
     "jne": "cmpq $0,{result}; jne {label}",
@@ -38,6 +40,7 @@ _JUMPS = {
     "jle": "cmpq $0,{result}; je {label}; cmpq $-1,{less}; jle {label}",
     "jg": "cmpq $0,{result}; je {skip}; cmpq $-1,{less}; jgt {label}; {skip}:",
 }
+_JUMPS_AFTER_CMP = {"jl": "jge {skip}; jmp {label}; {skip}:", "jg": "jgt {label}"}
 #: The true sum has the operands' sign if they agree, and otherwise the result's.
 _SIGN_OF_SUM = (
     "movq {result},{less}; xorq {source},{less}; xorq {source},{target}; and {target},{less}; "
@@ -50,14 +53,28 @@ _LOCKED_STORE = (
 )
 
 
-def is_needed(cells: Sequence[Cell]) -> bool:
-    """herd7 is right about equality, after a comparison with no large or negative constant."""
-    for index, cell in enumerate(cells):
-        name = flags.mnemonic(cell)
-        if name in _MISSING or name in flags.JUMPS - flags.ON_ZERO:
-            return True
-        is_simple = name in ("cmp", "cmpxchg") and not re.search(r"-|\d{3}|0[xX]", cell.text)
-        if name in flags.SETTERS and not is_simple and flags.readers(cells, index):
+def _values_stay_small(test: Test) -> bool:
+    """They start from 0 to 9, and at most count upwards in more than a byte."""
+    cells = list(chain.from_iterable(test.threads))
+    return (
+        all(value in range(10) for value in test.initial.values())
+        and flags.SETTERS.intersection(map(flags.mnemonic, cells)) <= {"cmp", "cmpxchg", "inc"}
+        and not any(re.search(r"(?i)-|\b\d\w|\bincb|%\w*[lb]\b", cell.text) for cell in cells)
+    )
+
+
+def is_needed(test: Test, cells: Sequence[Cell]) -> bool:
+    """Not if herd7's own flags are sure to be right for each jump of this thread."""
+    names = list(map(flags.mnemonic, cells))
+    if _MISSING.intersection(names) or flags.readers(cells, -1):
+        return True
+    for index, (name, cell) in enumerate(zip(names, cells, strict=True)):
+        trusted: set[str] = set()
+        if name in ("cmp", "cmpxchg") and not re.search(r"-|\d{3}|0[xX]", cell.text):
+            trusted |= flags.ON_ZERO
+        if name == "cmp" and _values_stay_small(test):
+            trusted |= {"jle", "jge"}
+        if name in flags.SETTERS and flags.readers(cells, index) - trusted:
             return True
     return False
 
@@ -76,7 +93,14 @@ class Rewriter:
             raise NoAnswerError(f"herd7 needs {len(_ROLES)} spare registers to model the flags")
         self._thread, self._cells = thread, cells
         self._ranks = dict(zip(_ROLES, spare, strict=False))
-        self.start = [f"movq $1,{self._register('result')}"]  # no flag is set
+        # Each instruction and branch costs herd7 dearly, so this is worth telling apart.
+        self._only_compares = not flags.readers(cells, -1) and all(
+            flags.mnemonic(cell) == "cmp" and not jumps & flags.ON_SIGN
+            for index, cell in enumerate(cells)
+            if flags.mnemonic(cell) in flags.SETTERS and (jumps := flags.readers(cells, index))
+        )
+        no_flag_set = f"movq $1,{self._register('result')}"
+        self.start = [] if self._only_compares else [no_flag_set]
         self.filters: list[str] = []  # for the test to add, once the thread has been rewritten
 
     def _register(self, role: str, bits: int = 64) -> str:
@@ -90,28 +114,21 @@ class Rewriter:
         """`text` is the instruction of the cell at this index."""
         name = flags.mnemonic(self._cells[index])
         if name in flags.JUMPS:
-            return self._filled(_JUMPS[name], index, label=text.split()[-1])
+            as_written = _JUMPS_AFTER_CMP.get(name, f"{name} {{label}}")
+            template = as_written if self._only_compares else _JUMPS[name]
+            return self._filled(template, index, label=text.split()[-1])
         if name in _MISSING or (name in flags.SETTERS and flags.readers(self._cells, index)):
             return self._setter(index, name, text)
         return [text]
 
-    def _setter(self, index: int, name: str, text: str) -> list[str]:
-        match = _INSTRUCTION.fullmatch(text)
-        assert match
-        lock, written, rest = match.groups()
-        source, target = ["$1", *map(str.strip, _OPERAND.findall(rest))][-2:]
-        sized = filter(None, map(_find, [target] if name == "shl" else [source, target]))
-        suffix = written.lower().removeprefix(name)
-        bits = next((width for _, width in sized), flags.SUFFIXES.get(suffix, INT.bits))
-        accumulator = f"%{registers.x86_64_name(0, bits)}"
-
-        load = "mov{w} {src},{narrow_source}; mov{w} {dst},{narrow_target}"
+    def _with_own_flags(self, name: str, is_locked: bool, bits: int) -> list[str]:
+        load = _LOAD
         if name == "cmpxchg":  # whether or not it succeeds, rax ends with the old value
             load = "mov{w} {rax},{narrow_target}; {text}; mov{w} {rax},{narrow_source}"
         elif name == "shl":
-            count = 0x3F if bits == 64 else 0x1F
+            mask = 0x3F if bits == 64 else 0x1F
             load = (
-                f"movb {{src}},{self._register('source', 8)}; and ${count},{{source}}; "
+                f"movb {{src}},{self._register('source', 8)}; and ${mask},{{source}}; "
                 "mov{w} {dst},{narrow_target}; je {skip}"
             )
         steps = [load, "movq {target},{result}"]
@@ -121,7 +138,7 @@ class Rewriter:
         else:
             operation = "add" if name in _ADDING else "and" if name == "test" else name
             steps.append(f"{operation} {{source}},{{result}}")
-        if lock and name != "cmpxchg":
+        if is_locked and name != "cmpxchg":
             steps.append(_LOCKED_STORE)
             self.filters = [f"{self._thread}:{self._register('raced')[1:]}=0"]
         elif name not in ("cmp", "test", "cmpxchg"):
@@ -134,8 +151,22 @@ class Rewriter:
         else:  # a shift by one overflows if the sign changes
             steps.append("movq {target},{less}" if name == "shl" else "movq {result},{less}")
         steps.append("shl ${up},{result}; shl ${up},{less}")
-        if name == "shl":
-            steps.append("{skip}:")
+        return [*steps, "{skip}:"] if name == "shl" else steps
+
+    def _setter(self, index: int, name: str, text: str) -> list[str]:
+        match = _INSTRUCTION.fullmatch(text)
+        assert match
+        lock, written, rest = match.groups()
+        source, target = ["$1", *map(str.strip, _OPERAND.findall(rest))][-2:]
+        sized = filter(None, map(_find, [target] if name == "shl" else [source, target]))
+        suffix = written.lower().removeprefix(name)
+        bits = next((width for _, width in sized), flags.SUFFIXES.get(suffix, INT.bits))
+        accumulator = f"%{registers.x86_64_name(0, bits)}"
+
+        if name == "cmp" and self._only_compares:
+            steps = [_LOAD, "shl ${up},{source}; shl ${up},{target}; cmpq {source},{target}"]
+        else:
+            steps = self._with_own_flags(name, bool(lock), bits)
         return self._filled(
             "; ".join(steps),
             index,

@@ -56,7 +56,9 @@ class _Lisa(ThreadAssembler):
     def lower(self, *words: Any) -> None:
         name, tags, *operands = words
         if name not in _FORMS:
-            raise self.test.error(name, f"there is no instruction `{name}`", suggest(name, _FORMS))
+            is_fence = name in _FORMS["f"][0]
+            hint = f"write `f[{name}]`" if is_fence else suggest(name, _FORMS)
+            raise self.test.error(name, f"there is no instruction `{name}`", hint)
         opcodes, example = _FORMS[name]
         tag = self.tag(name, tags.children if tags else [], opcodes)
         opcode = opcodes[tag]

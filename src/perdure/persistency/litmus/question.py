@@ -127,7 +127,8 @@ class Question:
 
         #: Whether the locations in `probed` are read after a crash.
         self.reads_after_crash = (test.directives.crash or crash) and not observer
-        self.orders_persists = any(i.opcode in _ORDER_PERSISTS for c in code for i in c)
+        opcodes = {instruction.opcode for thread in code for instruction in thread}
+        self.speaks_of_persistence = bool(opcodes & _ORDER_PERSISTS or self.symbols.volatile)
         label = hardware.label if self.rules.implements else self.model
         written = test.expectations.get(label or "")
         #: The test's expectation is about the end of the run, and `crash` asks something else.

@@ -96,8 +96,10 @@ class _X86(ThreadAssembler):
             raise self.test.error(self.name, "an observer is an lfence, and then loads", hint)
 
     def wrong_operands(self) -> Exception:
-        is_intel = self.test.dialect is Dialect.X86
-        hint = f"operands look like `{'[x],$1' if is_intel else '$1,(x)'}`, one in memory at most"
+        hint = (
+            "an X86_64 test writes `movl $1,(x)`, and an X86 test `MOV [x],$1`;"
+            " one operand at most is in memory"
+        )
         return self.test.error(self.name, f"wrong operands for `{self.name}`", hint)
 
     def mnemonic(self, token: Token) -> tuple[str, int]:
