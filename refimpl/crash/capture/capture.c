@@ -9,10 +9,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { STACK_SIZE = 1 << 20, ADDRESS_BITS_A_LEVEL = 40 };
+enum { STACK_SIZE = 1 << 20, ADDRESS_BITS_A_LEVEL = 40, USUAL_POOL_SIZE = 1 << 27 };
 
 /* Far from all else. Each level has its own, as a new process would map its pools elsewhere. */
-#define POOL_ADDRESSES UINT64_C(0x200000000000)
+#define POOL_ADDRESSES UINT64_C(0x200040000000)
 
 static struct capture *current;
 
@@ -47,13 +47,15 @@ void capture_prepare(struct capture *capture)
     /* A page that is there before the fork costs a run no fault to read. */
     for (uintptr_t page = CPU_FILTER; page < CPU_RINGS; page += PAGE)
         *(volatile uint8_t *)page = 0;
+    mapping_watch(POOL_ADDRESSES, POOL_ADDRESSES + USUAL_POOL_SIZE);
     cache_begin();
     capture_add_stack(capture, 0);
-    *cpu() = (struct cpu){.frame = capture->tasks[0].frame, .gate = gate, .calls = CPU_RINGS};
+    *cpu() = (struct cpu){
+        .frame = capture->tasks[0].frame, .gate = gate, .calls = CPU_RINGS + RING_START};
     require(syscall(SYS_arch_prctl, ARCH_GET_FS, &capture->tasks[0].fs) == 0, "find the thread");
     modules_begin(&capture->modules);
     capture->translator.modules = &capture->modules;
-    capture->world->here = here;
+    capture->world->here = capture->world->images->here = here;
     functions_prepare(capture);
     signals_prepare(capture);
 }
@@ -77,19 +79,19 @@ void capture_begin(struct capture *capture, unsigned preemptions)
     struct world *world = capture->world;
     unsigned level = world->history->level;
     stop_on(on_stop);
-    world->recorder = capture->recorder;
-    world->images->here = here;
+    if (capture->recorder)
+        world->recorder = capture->recorder;
     capture->process = getpid();
     capture->random = capture->is_set_up ? MAX_CRASHES + 1 : level;
     capture->next_pool_address = POOL_ADDRESSES + (capture->random << ADDRESS_BITS_A_LEVEL);
     capture->scheduler.preemptions_left = preemptions;
     threads_begin(&capture->scheduler, capture->recorder);
     capture->outcome->threads = 1;
-    if (level > 0) {
+    if (level > 0 && capture->recorder) {
         const struct trace_header *below = &world->history->traces[level - 1].count;
         world->pool_count = (unsigned)below->pools;
         world->file_count = below->files;
-    } else {
+    } else if (level == 0) {
         folder_take_as_durable(world);
     }
     errno = 0;

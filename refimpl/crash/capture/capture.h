@@ -82,9 +82,10 @@ struct capture {
     uintptr_t syscall_function;
     uint64_t awaited_signals;
     struct task tasks[MAX_THREADS];
+    struct scheduler scheduler;
+    /* Each page that a run writes to is copied, so what few runs touch comes last. */
     struct action actions[NSIG];
     siginfo_t signal_details[NSIG];
-    struct scheduler scheduler;
 };
 
 static inline struct task *capture_task(struct capture *capture)
@@ -158,6 +159,9 @@ bool io_handle(struct capture *capture, struct system_call *call);
 bool naming_handle(struct capture *capture, struct system_call *call);
 bool tasks_handle(struct capture *capture, struct system_call *call);
 bool signals_handle(struct capture *capture, struct system_call *call);
+
+/* Has translated code call the runtime for accesses in or near a range. */
+void mapping_watch(uintptr_t start, uintptr_t end);
 
 /* Starts to follow some memory that the runtime itself has mapped from a file. */
 void mapping_follow(struct capture *capture, struct mapping mapping);

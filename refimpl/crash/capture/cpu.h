@@ -23,6 +23,7 @@
 /* Each thread's calls are in a ring of 64 KiB, so that 16-bit arithmetic wraps round it. */
 #define CPU_RINGS (CPU + 0x20000)
 #define RING_SIZE 0x10000
+#define RING_START 0x100 /* leaves room for the returns from calls that were not seen */
 
 #define FRAME_FLAGS 128
 #define FRAME_RESUME 136

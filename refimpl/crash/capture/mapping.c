@@ -12,14 +12,20 @@ static uintptr_t page_end(uintptr_t address, size_t size)
     return (address + size + PAGE - 1) / PAGE * PAGE;
 }
 
+void mapping_watch(uintptr_t start, uintptr_t end)
+{
+    volatile uint8_t *filter = (uint8_t *)CPU_FILTER;
+    for (uintptr_t part = (start - WIDEST_ACCESS) >> FILTER_SHIFT; part <= end >> FILTER_SHIFT;
+         part++)
+        if (!filter[part % FILTER_SIZE]) /* so that a run need not copy the page */
+            filter[part % FILTER_SIZE] = 1;
+}
+
 void mapping_follow(struct capture *capture, struct mapping mapping)
 {
     mappings_replace(capture->world, mapping);
-    if (!mapping.pool)
-        return;
-    for (uintptr_t part = (mapping.start - WIDEST_ACCESS) >> FILTER_SHIFT;
-         part <= mapping.end >> FILTER_SHIFT; part++)
-        ((uint8_t *)CPU_FILTER)[part % FILTER_SIZE] = 1;
+    if (mapping.pool)
+        mapping_watch(mapping.start, mapping.end);
 }
 
 static void forget(struct capture *capture, uintptr_t start, size_t size)

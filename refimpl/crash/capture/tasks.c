@@ -38,7 +38,7 @@ static void add_thread(struct capture *capture, struct system_call *call)
     *task->frame = *capture_task(capture)->frame;
     task->frame->registers[RAX] = 0;
     task->frame->registers[RSP] = call->arguments[1];
-    task->frame->calls = CPU_RINGS + number * RING_SIZE;
+    task->frame->calls = CPU_RINGS + number * RING_SIZE + RING_START;
     task->fs = call->arguments[4];
     task->id_to_clear = flags & CLONE_CHILD_CLEARTID ? call->arguments[3] : 0;
     call->result = id_of(capture, number);

@@ -40,8 +40,8 @@ struct scheduler {
     unsigned count, current;
     uint64_t changes;    /* how often memory that threads share has changed */
     unsigned slice_used; /* by the current thread */
-    struct races races;
     struct thread threads[MAX_THREADS];
+    struct races races;
 };
 
 /* Makes the caller thread 0. */

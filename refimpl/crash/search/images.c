@@ -231,7 +231,12 @@ static bool resolve(struct images *images, uint64_t key, uint8_t bytes, uint64_t
         const struct word *word = trace_find(trace, key);
         if (!word)
             continue;
-        const struct store *stores = trace->stores;
+        const struct store *stores = trace->stores, *last = &stores[word->last];
+        if (bytes == ALL_BYTES && last->known == ALL_BYTES &&
+            last->durable <= images->bounds[level].crash_from) {
+            *value = last->value; /* as for most words */
+            return true;
+        }
         struct candidates range = candidates_for(images, level, word);
         uint32_t survivor = range.oldest;
         if (policy != TAKE_OLDEST && oldest_alike(stores, range, bytes) != range.oldest) {

@@ -11,7 +11,7 @@
 enum { OUTPUT_SIZE = 1 << 28 };
 
 static struct server server;
-static struct capture capture;
+static _Alignas(PAGE) struct capture capture;
 static struct world world;
 static struct images images;
 static struct history history;

@@ -12,7 +12,7 @@
 #define FILLED_SIZE (MAX_POOL_SIZE / WORD)
 #define PAGES_SIZE (MAX_POOL_SIZE / PAGE)
 
-enum { PAGE_WORDS = PAGE / WORD, READ_AHEAD = 32 /* words */ };
+enum { PAGE_WORDS = PAGE / WORD, READ_AHEAD = 128 /* words */ };
 
 struct pool *pools_by_status(struct world *world, const struct stat *status)
 {
@@ -162,13 +162,15 @@ static void fill(struct pool *pool, uint64_t word, uint8_t bytes, uint64_t value
     pool->filled[word] |= bytes;
 }
 
-static void fill_if_decided(struct world *world, struct pool *pool, uint64_t word)
+/* False if some bytes are still missing. */
+static bool fill_if_decided(struct world *world, struct pool *pool, uint64_t word)
 {
     uint8_t missing = (uint8_t)~pool->filled[word];
     uint64_t value;
     if (missing && images_agree(world->images, key_of(pool->number, word), missing,
                                 pools_first_value(pool, word), &value))
         fill(pool, word, missing, value);
+    return pool->filled[word] == ALL_BYTES;
 }
 
 void pools_read(struct world *world, struct span span)
@@ -185,8 +187,9 @@ void pools_read(struct world *world, struct span span)
         fill(pool, word, missing,
              images_read(world->images, key_of(pool->number, word), missing,
                          pools_first_value(pool, word)));
-        for (uint64_t next = word + 1; next % READ_AHEAD != 0; next++)
-            fill_if_decided(world, pool, next);
+        uint64_t next = word + 1;
+        while (next % READ_AHEAD != 0 && fill_if_decided(world, pool, next))
+            next++;
     }
 }
 

@@ -209,7 +209,7 @@ class Search:
         if done.path is not None:
             for path in split(done.path) if is_short_of_work else [done.path]:
                 # The first answers come soon, even if each recovery is slow.
-                self._add(replace(request, path=path, leaves=min(2 * request.leaves, _LEAVES)))
+                self._add(replace(request, path=path, leaves=min(8 * request.leaves, _LEAVES)))
         for deferred in answer.deferred:
             self._defer(request, deferred)
         findings.in_order.update(each.digest for each in answer.outputs if each.is_in_order)
