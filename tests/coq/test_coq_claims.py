@@ -7,6 +7,7 @@ import msgspec
 import pytest
 
 from perdure.errors import NoAnswerError
+from perdure.tools.catalog import COQC
 from perdure.tools.coq import Development
 
 RULES = "Definition limit := 2.\n"
@@ -60,7 +61,12 @@ def verify(perdure, tmp_path, cache):
                 text = text.replace(old, new)
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_bytes(encode(text))
-        env = {**os.environ, "PERDURE_CACHE": str(cache), **environment}
+        env = {
+            **os.environ,
+            "PERDURE_CACHE": str(cache),
+            "PERDURE_COQC": COQC.path(),
+            **environment,
+        }
         return perdure("verify", "--root", tmp_path, "--verbose", *options, env=env)
 
     return run
@@ -134,6 +140,7 @@ def test_a_theorem_may_not_rest_on_a_check_that_is_turned_off(verify, kind):
 
 
 def test_coqchk_refuses_a_proof_that_was_altered_after_compiling(write, tmp_path, monkeypatch):
+    monkeypatch.setenv("PERDURE_COQC", str(COQC.path()))  # it may be in the usual cache folder
     monkeypatch.setenv("PERDURE_CACHE", str(tmp_path / "cache"))
     write("Lemma same : xorb true true = false.\nProof. reflexivity. Qed.\n", "coq/Sum.v")
     development = Development(tmp_path, timeout=600)

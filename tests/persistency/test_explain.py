@@ -97,7 +97,9 @@ def test_no_explanation_speaks_for_an_edited_model(
 
 def test_no_explanation_contradicts_an_engine(perdure, write, publish, script):
     log = perdure("litmus", write(publish.replace("ofence", "mfence"))).stdout
-    tool = script(f'cat "$(dirname "$0")/{write(log, "log")}"')
+    tool = script(
+        f'[ "$1" != -version ] || exec echo 7.58\ncat "$(dirname "$0")/{write(log, "log")}"'
+    )
     env = {**os.environ, "PERDURE_HERD7": tool}
     done = perdure("litmus", write(publish), "--engine", "herd7", "--explain", env=env)
     assert (done.returncode, "Forbidden" in done.stdout) == (3, False)

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from perdure.cli import setup
 from perdure.errors import NoAnswerError
 from perdure.tools import apt, catalog, coq, install, unpack
+from perdure.tools.catalog import HERD7
 
 ESSENTIALS = "apt-get apt-config dpkg dpkg-deb env sh tar rm"
 LOADER = '#!/bin/sh\nshift 2\nexec "$@"\n'
@@ -266,3 +267,18 @@ def test_make_goes_on_after_a_failed_set_up(root, tmp_path, goal):
     assert "ran verify" in done.stdout
     assert ("ran pytest" in done.stdout) == (goal == "test")
     assert "verify] Error 3\n" in done.stderr
+
+
+def test_a_herd7_with_no_library_gets_ours(with_sources, tmp_path):
+    with_sources("sources.list", JAMMY)
+    set_up("herd7")
+    folder = (tmp_path / "cache/tools/bin/herd7").read_text().split("-set-libdir ")[1].split()[0]
+    assert (tmp_path / folder / "stdlib.cat").is_file()
+
+
+def test_our_library_gives_the_states_that_herd7s_own_does(perdure, root, script):
+    herd7 = script(f'exec {HERD7.path()} -set-libdir {unpack.HERD_LIBRARY} "$@"')
+    suites = (root / "litmus/tso-bep/epochs", root / "litmus/tso-bep/tso", root / "litmus/px86")
+    engines = ("--engine", "herd7", "--engine", "native")
+    done = perdure("litmus", *suites, *engines, env={**os.environ, "PERDURE_HERD7": herd7})
+    assert done.returncode == 0, done.stderr

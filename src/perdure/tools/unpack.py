@@ -16,6 +16,8 @@ from perdure.tools.catalog import downloads
 HERD_PROGRAMS = ("diy7", "diyone7", "diycross7", "mcompare7", "herd7")
 _COQ_PROGRAMS = ("coqdep", "coqchk", "coqc")
 
+HERD_LIBRARY = Path(__file__).with_name("herd_library")
+
 #: By the label that an archive gives itself.
 HERD_SUITES = {"Debian": "testing main", "Ubuntu": "resolute main universe"}
 COQ_SUITES = {"Ubuntu": "noble main universe"}
@@ -53,8 +55,11 @@ def herd(archive: apt.Archive) -> None:
     root = downloads() / "herdtools7"
     (downloads() / "bin/herd7").unlink(missing_ok=True)
     loader = _loader(archive, ["herdtools7"], root)
+    library = root / "usr/share/herdtools7/herd"
+    if not (library / "stdlib.cat").exists():  # Ubuntu's package has only the programs
+        shutil.copytree(HERD_LIBRARY, library, dirs_exist_ok=True)
     for name in HERD_PROGRAMS:
-        flags = ["-set-libdir", f"{root}/usr/share/herdtools7/herd"] if name == "herd7" else []
+        flags = ["-set-libdir", str(library)] if name == "herd7" else []
         wrap(name, [*loader, root / "usr/bin" / name, *flags])
 
 
