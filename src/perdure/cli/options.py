@@ -36,6 +36,8 @@ class Output(click.Path):
         path = Path(str(super().convert(value, param, ctx)))
         if not (kind := self.kind or files.PICTURES.get(path.suffix.lower())):
             self.fail(f"{path} should end in one of {', '.join(files.PICTURES)}", param, ctx)
+        if not self.kind and not path.parent.is_dir():
+            self.fail(f"there is no folder {path.parent}", param, ctx)
         files.check(path, kind)
         return path
 
