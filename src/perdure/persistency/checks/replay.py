@@ -7,7 +7,7 @@ from perdure.errors import NoAnswerError
 from perdure.evidence.task import Evidence, Task
 from perdure.persistency.checks import suite
 from perdure.persistency.engines import ask, herd7
-from perdure.persistency.engines.comparison import Comparison
+from perdure.persistency.engines.comparison import compared
 
 
 class Settings(suite.Selection):
@@ -30,5 +30,6 @@ def check(task: Task[Settings]) -> Evidence:
         outcomes = herd7.outcomes(question, [str(key) for key in question.probed], block)
         if outcomes.observation != block.observation:
             raise NoAnswerError(f"herd7 reads the condition of {block.name} differently")
-        comparisons.append(Comparison(question, {"herd7": outcomes, "native": native}))
+        answers = {"herd7": outcomes, "native": native}
+        comparisons.append(compared(question, answers, suite.options(task)))
     return suite.evidence(comparisons)

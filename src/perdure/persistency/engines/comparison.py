@@ -174,7 +174,8 @@ class Comparison:
         }
 
 
-def _compared(question: Question, answers: Mapping[str, Answer], options: Options) -> Comparison:
+def compared(question: Question, answers: Mapping[str, Answer], options: Options) -> Comparison:
+    """If the engines' common bound cut some runs short, the native engine is asked without it."""
     native = answers.get("native")
     is_cut = isinstance(native, Outcomes) and Discard.UNROLL_EXCEEDED in native.discards
     if len(answers) > 1 and is_cut and question.unroll is None:
@@ -196,6 +197,6 @@ def compare(
     streams = {engine: ask(engine, own, options) for engine, own in asked.items() if own}
     for question, names in zip(questions, wanted, strict=True):
         answers = {engine: next(streams[engine]) for engine in names}
-        yield _compared(question, answers, options)
+        yield compared(question, answers, options)
     for stream in streams.values():
         next(stream, None)  # lets it finish
