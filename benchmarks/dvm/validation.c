@@ -57,7 +57,7 @@ static double cost(uint64_t (*validate)(const struct space *), const struct spac
         clock_t start = clock();
         if (validate(space) != expected)
             abort();
-        double taken = (double)(clock() - start) * 1e9 / CLOCKS_PER_SEC / ACCESSES;
+        double taken = (double)(clock() - start) * 1e9 / CLOCKS_PER_SEC / (double)ACCESSES;
         least = taken < least ? taken : least;
     }
     return least;

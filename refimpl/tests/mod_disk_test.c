@@ -76,7 +76,7 @@ static void fill_disk(void)
     static const char block[4096] = {1};
     int file = open(FILLER, O_WRONLY | O_CREAT | O_APPEND, 0600);
     for (off_t step = 64 << 20; step >= 1 << 20; step /= 2) {
-        while (fallocate(file, 0, lseek(file, 0, SEEK_END), step) == 0)
+        while (file >= 0 && fallocate(file, 0, lseek(file, 0, SEEK_END), step) == 0)
             continue;
     }
     while (syncfs(file) == 0 && write(file, block, sizeof block) > 0) {

@@ -174,7 +174,8 @@ static void nothing_recurses_along_a_list(void **state)
     pthread_t thread;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, 256 << 10);
-    assert_false(pthread_create(&thread, &attributes, build_recover_and_free_a_long_list, state));
+    assert_false(
+        pthread_create(&thread, &attributes, build_recover_and_free_a_long_list, (void *)state));
     pthread_join(thread, NULL);
     pthread_attr_destroy(&attributes);
 }

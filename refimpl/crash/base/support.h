@@ -77,7 +77,7 @@ static inline uint8_t bytes_in(uint64_t word, uint64_t start, uint64_t size)
 }
 
 #define EACH_WORD(word, start, size)                                                               \
-    for (uint64_t word = (start) / WORD; (size) > 0 && (word)*WORD < (start) + (size); (word)++)
+    for (uint64_t word = (start) / WORD; (size) > 0 && WORD * (word) < (start) + (size); (word)++)
 
 /* Widens a mask with a bit for each byte of a word to one with a bit for each bit. */
 static inline uint64_t bits_of(uint8_t bytes)

@@ -154,7 +154,8 @@ static void sync_files(struct capture *capture, struct system_call *call)
     struct stat status;
     bool is_all = call->number == SYS_sync || call->number == SYS_syncfs;
     int descriptor = call->number == SYS_sync ? -1 : (int)call->arguments[0];
-    bool is_open = fstat(descriptor, &status) == 0 && !(fcntl(descriptor, F_GETFL) & O_PATH);
+    bool is_open = descriptor >= 0 && fstat(descriptor, &status) == 0 &&
+                   !(fcntl(descriptor, F_GETFL) & O_PATH);
     if (call->number != SYS_sync &&
         (!is_open || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))) {
         calls_make(call);

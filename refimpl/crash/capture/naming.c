@@ -24,16 +24,10 @@ static const struct form {
     bool follows_link;
     struct name first, second;
 } forms[] = {
-#define PATH                                                                                       \
-    {CWD, 0},                                                                                      \
-    {                                                                                              \
-        NONE, 0                                                                                    \
-    }
-#define AT                                                                                         \
-    {0, 1},                                                                                        \
-    {                                                                                              \
-        NONE, 0                                                                                    \
-    }
+/* clang-format off */
+#define PATH {CWD, 0}, {NONE, 0}
+#define AT {0, 1}, {NONE, 0}
+    /* clang-format on */
     {SYS_open, OPENS, true, PATH},
     {SYS_openat, OPENS, true, AT},
     {SYS_newfstatat, LOOKS, true, AT},

@@ -20,10 +20,12 @@ enum { PAGE = 4096 };
 
 #define DATA INT64_C(0x0000747369737265) /* "ersist", and its end */
 
-static volatile struct {
+struct layout {
     _Alignas(PAGE) int64_t data, neighbour;
     _Alignas(PAGE) int64_t flag;
-} * pool;
+};
+
+static volatile struct layout *pool;
 
 static bool is_mended;
 

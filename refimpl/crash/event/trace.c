@@ -40,8 +40,9 @@ static int create(const char *path)
 static void *map_whole(const char *path, uint64_t *size)
 {
     int file = open(path, O_RDONLY);
-    require(file >= 0, "read a trace");
-    *size = (uint64_t)lseek(file, 0, SEEK_END);
+    off_t end = file >= 0 ? lseek(file, 0, SEEK_END) : -1;
+    require(end >= 0, "read a trace");
+    *size = (uint64_t)end;
     int flags = MAP_PRIVATE | MAP_NORESERVE;
     void *memory = *size ? mmap(NULL, *size, PROT_READ | PROT_WRITE, flags, file, 0) : NULL;
     require(memory != MAP_FAILED, "read a trace");

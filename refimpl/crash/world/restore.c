@@ -73,8 +73,8 @@ static void make_undecided_file(struct world *world, const struct entry *entry, 
         pools_inherit(world, entry, file);
         return;
     }
-    struct stat status;
-    require(fstat(file, &status) == 0, "restore a file");
+    struct stat status = {0};
+    require(file >= 0 && fstat(file, &status) == 0, "restore a file");
     PUSH(world->files, ((struct file){status.st_ino, entry->file, .is_undecided = true}));
     close(file);
 }
