@@ -17,7 +17,7 @@ from perdure.persistency.litmus import layout, parser
 from perdure.persistency.litmus.condition import Quantifier
 from perdure.persistency.litmus.program import LOCAL
 from perdure.persistency.litmus.question import Question
-from perdure.persistency.litmus.syntax import Cell, Dialect
+from perdure.persistency.litmus.syntax import Cell, Dialect, label_name
 from perdure.report.english import counted
 from perdure.tools import process
 
@@ -56,7 +56,7 @@ def _loops(cells: Sequence[Cell]) -> list[range]:
     loops = []
     labelled: dict[str, int] = {}
     for index, cell in enumerate(cells):
-        labelled |= {label.rstrip(": \t"): index for label in cell.labels}
+        labelled |= {label_name(label): index for label in cell.labels}
         if cell.instruction and (last := str(cell.instruction.children[-1])) in labelled:
             loops.append(range(labelled[last], index + 1))
     return loops

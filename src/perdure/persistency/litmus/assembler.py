@@ -16,7 +16,7 @@ from perdure.persistency.litmus.program import (
     Operand,
     Reg,
 )
-from perdure.persistency.litmus.syntax import INT, WORD, Node, Test, number, place_of
+from perdure.persistency.litmus.syntax import INT, WORD, Node, Test, label_name, number, place_of
 
 #: Addresses are numbers that tests are unlikely to use, and that fit TLC's integers.
 FIRST_ADDRESS = 0x7000_0000
@@ -109,7 +109,7 @@ class ThreadAssembler:
         for index, cell in enumerate(self.cells):
             self.index = index
             for label in cell.labels:
-                if (name := label.rstrip(": \t")) in self._labels:
+                if (name := label_name(label)) in self._labels:
                     raise self.test.error(label, f"this thread already has a label `{name}`")
                 self.mark(name)
             if cell.instruction:

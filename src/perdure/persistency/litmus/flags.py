@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from perdure.persistency.litmus.syntax import Cell, parts
+from perdure.persistency.litmus.syntax import Cell, label_name, parts
 
 SUFFIXES = {"b": 8, "w": 16, "l": 32, "q": 64}
 
@@ -28,7 +28,7 @@ def mnemonic(cell: Cell) -> str:
 
 def readers(cells: Sequence[Cell], setter: int) -> set[str]:
     """The jumps that may read the flags as the instruction at this index leaves them."""
-    labelled = {label.rstrip(": \t"): n for n, cell in enumerate(cells) for label in cell.labels}
+    labelled = {label_name(label): n for n, cell in enumerate(cells) for label in cell.labels}
     jumps: set[str] = set()
     seen, ahead = {len(cells)}, [setter + 1]
     while ahead:

@@ -116,6 +116,10 @@ class Test:
         return BadInputError(cause, place_of(self.file, at), hint)
 
 
+def label_name(label: Token) -> str:
+    return label.rstrip(": \t")
+
+
 def parts(tree: Tree[Any]) -> list[Any]:
     """A node's children, whose kinds the grammar fixes."""
     return tree.children
